@@ -1,0 +1,1 @@
+"""Deduplication: keys, the shuffle and components."""

@@ -1,0 +1,1 @@
+"""Plans a recipe as tasks on storage, and runs them."""

@@ -1,0 +1,1 @@
+"""Recipes: the built-in YAML files and their loader."""

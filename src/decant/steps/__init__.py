@@ -1,0 +1,1 @@
+"""Steps: options, and a call into the packages below."""

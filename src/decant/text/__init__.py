@@ -1,0 +1,1 @@
+"""Words, lines, normalising, hashing and metrics, as kernels over UTF-8."""

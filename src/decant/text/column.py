@@ -1,0 +1,31 @@
+"""Arrow string columns as the two NumPy arrays that kernels work on, and back."""
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+Bytes = NDArray[np.uint8]
+Offsets = NDArray[np.int64]
+Column = pa.Array | pa.ChunkedArray
+
+
+def buffers(column: Column) -> tuple[Bytes, Offsets]:
+    """Row i is `data[offsets[i] : offsets[i + 1]]`; a null is empty.
+
+    The data is always read-only and the offsets never are, so that a kernel has one signature.
+    """
+    array = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
+    array = array.cast(pa.large_binary())
+    if array.null_count:
+        array = array.fill_null(b"")
+    _, offsets, data = array.buffers()
+    view = np.frombuffer(data or b"", np.uint8)
+    view.flags.writeable = False
+    if len(array) == 0:
+        return view, np.zeros(1, np.int64)
+    return view, np.frombuffer(offsets, np.int64, len(array) + 1, array.offset * 8).copy()
+
+
+def strings(data: Bytes, offsets: Offsets) -> pa.Array:
+    """A string column over a kernel's output, which must be valid UTF-8."""
+    return pa.Array.from_buffers(pa.large_string(), len(offsets) - 1, [None, pa.py_buffer(offsets), pa.py_buffer(data)])
