@@ -1,0 +1,151 @@
+"""Models and lists: a local path, or an `http(s)://` or `hf://owner/repo/file` address fetched once into the cache.
+
+`option` is always the setting that holds the source, such as "language.model", so that errors can name it.
+"""
+
+import hashlib
+import shutil
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path, PurePosixPath
+from urllib.parse import urlsplit
+
+from xxhash import xxh3_64_hexdigest
+
+from decant.cache import cache_folder
+from decant.errors import DecantError, UsageError
+from decant.formats.atomic import committed
+
+HUB = "hf://"
+RETRY_SECONDS: tuple[float, ...] = (1, 2, 4, 8, 16)
+_TIMEOUT_SECONDS = (10, 60)  # to connect, and between two reads
+_TEMPORARY_STATUSES = (408, 429, 500, 502, 503, 504)
+
+
+class _WrongContentError(Exception):
+    """The server answered, but not with the file."""
+
+
+def is_remote(source: str) -> bool:
+    return source.lower().startswith(("http://", "https://", HUB))
+
+
+def locate(source: str, option: str) -> Path:
+    """Where the file or folder is on this machine. Never downloads, so workers use this one."""
+    path = _cached_path(source) if is_remote(source) else Path(source).expanduser()
+    if source and path.exists():
+        return path
+    if is_remote(source):
+        raise DecantError(f"{source} has not been downloaded to this machine. {_ways_out(option)}")
+    raise UsageError(f"{option}: '{source}' does not exist.")
+
+
+def fetch(
+    source: str, option: str, *, digest: str | None = None, check: Callable[[Path], object] | None = None
+) -> Path:
+    """Like `locate`, but an address that is not in the cache yet is downloaded.
+
+    A download is kept only if it is no web page, matches `digest` ("sha256:..." or "md5:...") and
+    `check` raises no DecantError on it.
+    """
+    if is_remote(source) and not (path := _cached_path(source)).exists():
+        from filelock import FileLock
+
+        with FileLock(path.with_name(f".{path.name}.lock")):
+            if not path.exists():
+                _download_patiently(source, path, option, digest, check)
+    return locate(source, option)
+
+
+def provenance(source: str, path: Path) -> dict[str, str]:
+    """The record of a model or list in run.json."""
+    return {"source": source, "sha256": sha256(path)}
+
+
+def sha256(path: Path) -> str:
+    """A file's digest, remembered until the file changes."""
+    status = path.stat()
+    identity = repr((path.resolve(), status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+    memo = cache_folder("digests") / xxh3_64_hexdigest(identity.encode())
+    if memo.exists() and len(remembered := memo.read_text()) == 64:
+        return remembered
+    digest = _hash(path, "sha256")
+    # A file written a moment ago could change again within the same tick of the file system's clock.
+    if time.time() - status.st_ctime > 2:
+        memo.write_text(digest)
+    return digest
+
+
+def _hash(path: Path, algorithm: str) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, algorithm).hexdigest()
+
+
+def _cached_path(source: str) -> Path:
+    name = PurePosixPath(urlsplit(source).path).name[-100:]
+    return cache_folder("downloads") / f"{xxh3_64_hexdigest(source.encode())}-{name}"
+
+
+def _download_patiently(
+    source: str, path: Path, option: str, digest: str | None, check: Callable[[Path], object] | None
+) -> None:
+    print(f"Downloading {source}. This happens once.", file=sys.stderr)
+    for attempt, pause in enumerate((*RETRY_SECONDS, None)):
+        try:
+            with committed(path) as partial:
+                _download(source, partial, afresh=attempt > 0)
+                _verify(partial, digest, check)
+            return
+        except Exception as error:  # the two HTTP clients share no base class
+            if pause is None or not _may_pass(error):
+                cause = str(error).strip().partition("\n")[0]
+                raise DecantError(f"Could not download {source}: {cause}\n{_ways_out(option)}") from error
+            time.sleep(pause)
+
+
+def _download(source: str, target: Path, *, afresh: bool) -> None:
+    if source.startswith(HUB):
+        from huggingface_hub import hf_hub_download
+
+        if len(parts := source.removeprefix(HUB).split("/", 2)) < 3:
+            raise ValueError(f"a hub address has the form {HUB}owner/repo/file")
+        shutil.copyfile(hf_hub_download("/".join(parts[:2]), parts[2], force_download=afresh), target)
+    else:
+        from pooch import HTTPDownloader
+
+        HTTPDownloader(chunk_size=1 << 20, timeout=_TIMEOUT_SECONDS)(source, str(target), None)
+
+
+def _verify(path: Path, digest: str | None, check: Callable[[Path], object] | None) -> None:
+    with path.open("rb") as file:
+        head = file.read(1024).removeprefix(b"\xef\xbb\xbf").lstrip().lower()
+    if not head or head.startswith((b"<!doctype", b"<html", b"<head", b"<body", b"<?xml", b"<!--", b"<h1", b"<title")):
+        raise _WrongContentError(f"the server sent {'a web page' if head else 'nothing'} in place of the file")
+    if digest:
+        algorithm, expected = digest.split(":")
+        if (found := _hash(path, algorithm)) != expected:
+            raise _WrongContentError(f"its {algorithm} is {found}, not {expected}")
+    if check:
+        try:
+            check(path)
+        except DecantError as error:
+            raise _WrongContentError(str(error).replace(str(path), "what the server sent")) from error
+
+
+def _may_pass(error: Exception) -> bool:
+    """A busy server or a broken transfer is worth another try; no network and no such file are not."""
+    from requests.exceptions import ChunkedEncodingError, ReadTimeout
+    from urllib3.exceptions import ProtocolError, ReadTimeoutError
+
+    if getattr(getattr(error, "response", None), "status_code", None) in _TEMPORARY_STATUSES:
+        return True
+    broken = (_WrongContentError, ChunkedEncodingError, ReadTimeout, ProtocolError, ReadTimeoutError)
+    return any(isinstance(cause, broken) for cause in (error, *error.args))
+
+
+def _ways_out(option: str) -> str:
+    return (
+        f"Give a local copy with --set {option}=PATH, or run `decant fetch` on a connected machine and bring its cache "
+        f"({cache_folder()}) here. --embedded needs no download but the tokenizer."
+    )
