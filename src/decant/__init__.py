@@ -1,3 +1,29 @@
 """Decant turns Common Crawl into LLM pre-training data."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from decant.api import Result, fetch, run, step
+    from decant.errors import DecantError, UsageError
+    from decant.extraction.extractor import extract
+    from decant.steps.base import LocalStep, Outcome
+
 __version__ = "0.1.0"
+__all__ = ["DecantError", "LocalStep", "Outcome", "Result", "UsageError", "extract", "fetch", "run", "step"]
+
+# Names load on first use, so that `decant --help` and each worker import only what they need.
+_HOMES = {
+    "DecantError": "errors",
+    "UsageError": "errors",
+    "LocalStep": "steps.base",
+    "Outcome": "steps.base",
+    "extract": "extraction.extractor",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module 'decant' has no attribute '{name}'")
+    globals()[name] = value = getattr(import_module(f"decant.{_HOMES.get(name, 'api')}"), name)
+    return value

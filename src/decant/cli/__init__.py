@@ -1,1 +1,18 @@
-"""The command line."""
+"""The command line: parsing and printing only. Commands import what they need when they run."""
+
+import os
+import sys
+
+from decant.errors import DecantError
+
+
+def main() -> None:
+    # Starting a thread per core costs each process time, and nothing here multiplies large matrices.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    from decant.cli.commands import app
+
+    try:
+        app(prog_name="decant")
+    except (DecantError, OSError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(getattr(error, "exit_status", 1))

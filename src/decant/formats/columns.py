@@ -9,7 +9,7 @@ CHARSET = INTERNAL + "charset"  # string: what the HTTP header declared, or null
 OFFSET = INTERNAL + "offset"  # int64: byte offset or row number; unique and rising within a file
 UNREADABLE = INTERNAL + "unreadable"  # string: why the reader sends this row to the ledger, or null
 PIECE = INTERNAL + "piece"  # int32: which of its task's pieces of input the row came from
-PLACE = INTERNAL + "place"  # uint64: a hash of the file's relative name and the offset, for seeded choices
+PLACE = INTERNAL + "place"  # uint64: stands for the file's relative name and the offset; hash it with a seed to choose
 DOC = INTERNAL + "doc"  # uint64: task << 32 | row, in the order of the input; set for global steps
 METRIC = INTERNAL + "metric_"  # prefix of metrics already measured on the current text
 

@@ -1,0 +1,3 @@
+from decant.cli import main
+
+main()

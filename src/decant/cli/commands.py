@@ -1,0 +1,152 @@
+"""The commands and their options."""
+
+from typing import Annotated, Any
+
+import typer
+
+from decant import __version__
+from decant.errors import UsageError
+
+DAMAGED_INPUT_STATUS = 3
+
+app = typer.Typer(
+    help="Turn Common Crawl into LLM pre-training data. Try: decant demo",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+RecipeName = Annotated[str, typer.Argument(help="A built-in recipe (see `decant recipes`) or a YAML file.")]
+Only = Annotated[list[str] | None, typer.Option(metavar="STEP,...", help="Run only these steps.")]
+Skip = Annotated[list[str] | None, typer.Option(metavar="STEP,...", help="Leave these steps out.")]
+Until = Annotated[str | None, typer.Option(metavar="STEP", help="Stop after this step.")]
+Settings = Annotated[
+    list[str] | None, typer.Option("--set", metavar="STEP.OPTION=VALUE", help="Change an option. May be repeated.")
+]
+Embedded = Annotated[
+    bool, typer.Option("--embedded", help="Use what ships with Decant instead of the published models and lists.")
+]
+Out = Annotated[str, typer.Option("--out", "--output", "-o", metavar="DIR", help="The output folder.")]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace the run that the output folder holds.")]
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"decant {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    pass
+
+
+@app.command()
+def run(
+    recipe: RecipeName,
+    inputs: Annotated[list[str], typer.Argument(help="WARC, WET, Parquet or JSONL: files, folders or globs.")],
+    out: Out,
+    only: Only = None,
+    skip: Skip = None,
+    until: Until = None,
+    settings: Settings = None,
+    keep_removed: Annotated[
+        list[str] | None,
+        typer.Option(metavar="STEP,...", help="Keep the text that these steps (or 'all') remove, in the ledger."),
+    ] = None,
+    workers: Annotated[int | None, typer.Option(min=1, help="Processes to use. Default: one per core.")] = None,
+    work_dir: Annotated[
+        str | None, typer.Option(metavar="DIR", help="Where work files go. Default: inside the output folder.")
+    ] = None,
+    embedded: Embedded = False,
+    overwrite: Overwrite = False,
+) -> None:
+    """Run a recipe. The same command resumes an interrupted run.
+
+    Exit status: 0 done, 1 failed, 2 wrong call or recipe, 3 done but some input was damaged.
+    """
+    choices = _choices(only, skip, until, settings, embedded)
+    _run(
+        recipe,
+        inputs,
+        out,
+        keep_removed=keep_removed,
+        workers=workers,
+        work_dir=work_dir,
+        overwrite=overwrite,
+        **choices,
+    )
+
+
+@app.command()
+def demo(out: Out = "decant-demo", overwrite: Overwrite = False) -> None:
+    """Run fineweb with --embedded on a small sample crawl."""
+    from decant.demo import sample_crawl
+
+    _run("fineweb", [sample_crawl()], out, embedded=True, keep_removed="all", overwrite=overwrite)
+
+
+@app.command()
+def recipes(
+    name: Annotated[str | None, typer.Argument(help="The recipe to print, with every option.")] = None,
+) -> None:
+    """List the built-in recipes, or print one as YAML to copy and edit."""
+    from decant.recipes import yaml_text
+    from decant.recipes.loader import built_in_recipes, load_recipe
+
+    if name:
+        print(yaml_text.render(load_recipe(name).as_document()), end="")
+        return
+    for known, path in built_in_recipes().items():
+        print(f"{known:12}{yaml_text.parse(path.read_bytes())['description']}")
+
+
+@app.command()
+def fetch(
+    recipe: RecipeName,
+    only: Only = None,
+    skip: Skip = None,
+    until: Until = None,
+    settings: Settings = None,
+    embedded: Embedded = False,
+) -> None:
+    """Download a recipe's models and lists now, for machines with no network."""
+    from decant import api
+    from decant.cache import cache_folder
+    from decant.cli.display import resource_lines
+
+    for line in resource_lines(api.fetch(recipe, **_choices(only, skip, until, settings, embedded))):
+        print(line)
+    print(f"All is in {cache_folder()}. On another machine, set DECANT_CACHE to this folder or a copy of it.")
+
+
+def _choices(
+    only: list[str] | None, skip: list[str] | None, until: str | None, settings: list[str] | None, embedded: bool
+) -> dict[str, Any]:
+    from decant.recipes.options import Typed
+
+    parsed = {}
+    for setting in settings or ():
+        key, equals, value = setting.partition("=")
+        if not equals:
+            raise UsageError(f"--set takes step.option=value, as in language.min_score=0.8; got '{setting}'.")
+        parsed[key.strip()] = Typed(value.strip())
+    return {"only": only, "skip": skip, "until": until, "settings": parsed, "embedded": embedded}
+
+
+def _run(recipe: str, inputs: list[Any], out: str, **options: Any) -> None:
+    from decant import api
+    from decant.cli.display import print_summary, progress_display
+
+    try:
+        with progress_display() as progress:
+            result = api.run(recipe, inputs, out, progress=progress, **options)
+    except KeyboardInterrupt:
+        typer.echo("Interrupted. The same command resumes.", err=True)
+        raise
+    print_summary(result)
+    if result.damage:
+        raise typer.Exit(DAMAGED_INPUT_STATUS)

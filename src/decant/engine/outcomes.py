@@ -1,0 +1,68 @@
+"""Turns a step's outcome into the rows that go on and the rows of the ledger."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from decant.errors import DecantError, UsageError
+from decant.steps.base import LocalStep, Outcome
+
+LEDGER_SCHEMA = pa.schema(
+    {
+        "id": pa.string(),
+        "url": pa.string(),
+        "dump": pa.string(),
+        "step": pa.string(),
+        "reason": pa.string(),
+        "value": pa.float64(),
+        "limit": pa.float64(),
+        "duplicate_of": pa.string(),
+        "source_file": pa.string(),
+        "source_offset": pa.int64(),
+    }
+)
+
+
+def apply_local(name: str, step: LocalStep, batch: pa.Table) -> Outcome:
+    if step.needs_text and batch["text"].null_count:
+        raise needs_text_error(name)
+    return step.apply(batch)
+
+
+def needs_text_error(step: str) -> UsageError:
+    return UsageError(f"Step '{step}' needs text, but the input holds HTML pages. Let 'extract' run before it.")
+
+
+def split_outcome(
+    step: str, given: pa.Table, outcome: Outcome, carry: Sequence[str]
+) -> tuple[pa.Table, pa.Table | None]:
+    """The kept rows; and the verdicts on the removed ones, if any, with the `carry` columns as the step got them."""
+    if outcome.batch.num_rows != given.num_rows or (outcome.reason is not None and len(outcome.reason) != len(given)):
+        raise DecantError(f"Step '{step}' must answer for each row that it gets; a reason is what removes a row.")
+    kept, copies, removed = outcome.batch, outcome.copies, None
+    if outcome.reason is not None and outcome.reason.null_count < len(given):
+        keep = np.asarray(outcome.reason.is_null())
+        removed = _verdicts(step, given.select(carry), outcome, np.flatnonzero(~keep))
+        kept, copies = kept.filter(keep), None if copies is None else copies[keep]
+    if copies is not None:
+        kept = kept.take(np.repeat(np.arange(len(kept)), copies))
+    return kept, removed
+
+
+def _verdicts(step: str, carried: pa.Table, outcome: Outcome, rows: np.ndarray) -> pa.Table:
+    def numbers(values: np.ndarray | None) -> pa.Array:
+        chosen = np.full(len(rows), np.nan) if values is None else np.asarray(values, np.float64)[rows]
+        return pa.array(chosen, mask=np.isnan(chosen))
+
+    def names(values: pa.Array | None) -> pa.Array:
+        return pa.nulls(len(rows), pa.string()) if values is None else values.take(rows).cast(pa.string())
+
+    verdicts = {
+        "step": pa.repeat(step, len(rows)),
+        "reason": names(outcome.reason),
+        "value": numbers(outcome.value),
+        "limit": numbers(outcome.limit),
+        "duplicate_of": names(outcome.duplicate_of),
+    }
+    return pa.table({name: carried[name].take(rows) for name in carried.column_names} | verdicts)

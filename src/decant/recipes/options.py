@@ -1,0 +1,152 @@
+"""From a step's name and options, as a user writes them, to the step; and back."""
+
+import inspect
+import pkgutil
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from types import NoneType, UnionType
+from typing import Annotated, Any, TypeVar, Union, get_args, get_origin
+
+import yaml
+from pydantic import BaseModel, ValidationError
+from pydantic_core import to_jsonable_python
+
+from decant.errors import UsageError, unknown_name
+from decant.recipes import yaml_text
+from decant.steps.base import Step
+from decant.steps.catalogue import BUILT_IN
+from decant.steps.rules import Rule, Rules
+from decant.steps.user import Function, import_path
+
+Model = TypeVar("Model", bound=BaseModel)
+
+RULE_TABLES_FILE = Path(__file__).with_name("rules.yaml")
+_OFF = ("off", "false", "none", "null")
+
+
+class Typed(str):
+    """A value typed on the command line. The option's type decides what it means, so `2024.10` can stay a name."""
+
+
+@cache
+def rule_tables() -> dict[str, dict[str, str]]:
+    return yaml_text.parse(RULE_TABLES_FILE.read_bytes())
+
+
+def build_step(name: str, *layers: Mapping[str, Any]) -> Step:
+    """Later layers of options override earlier ones."""
+    options = {key: value for layer in layers for key, value in layer.items()}
+    use = options.pop("use", name)
+    if isinstance(use, str) and (use == "rules" or use in rule_tables()):
+        return _build_rules(name, rule_tables().get(use, {}), layers)
+    target = _find(use) if isinstance(use, str) else use
+    if isinstance(target, Step):
+        return build_model(type(target), name, dict(target) | options)
+    if isinstance(target, type) and issubclass(target, Step):
+        return build_model(target, name, options)
+    if isinstance(target, type) or not callable(target):
+        raise UsageError(f"Step '{name}' must use a function or a subclass of decant.LocalStep, not {use!r}.")
+    return _build_function(name, target, options)
+
+
+def describe_step(name: str, step: Step) -> dict[str, Any]:
+    """Every option, in the form that `build_step` takes."""
+    if isinstance(step, Function):
+        return {"use": import_path(step.function), **to_jsonable_python(step.arguments, serialize_unknown=True)}
+    options = step.model_dump(mode="json")
+    path = import_path(type(step))
+    use = next((known for known, known_path in BUILT_IN.items() if known_path == path), path)
+    if isinstance(step, Rules):
+        use = name if name in rule_tables() else use
+        options = dict.fromkeys(rule_tables().get(use, ()), "off") | options.pop("rules") | options
+        if not counts_stop_words(step):
+            del options["stop_words"]
+    return options if use == name else {"use": use, **options}
+
+
+def build_model(model: type[Model], name: str, options: Mapping[str, Any]) -> Model:
+    for key in options:
+        if key not in model.model_fields:
+            raise unknown_name(f"option of {name}", str(key), model.model_fields)
+    try:
+        return model(**{key: _fit(value, model.model_fields[key].annotation) for key, value in options.items()})
+    except ValidationError as error:
+        first = error.errors()[0]
+        where = f"{name}.{first['loc'][0]} cannot be {first['input']!r}" if first["loc"] else name
+        raise UsageError(f"{where}: {first['msg'].removeprefix('Value error, ').rstrip('.')}.") from None
+
+
+def counts_stop_words(step: Rules) -> bool:
+    return any(Rule.parse(rule).metric == "stop_words" for rule in step.rules.values())
+
+
+def _find(use: str) -> Any:
+    if use not in BUILT_IN and ":" not in use and "." not in use:
+        raise unknown_name("step", use, [*BUILT_IN, *rule_tables()])
+    try:
+        return pkgutil.resolve_name(BUILT_IN.get(use, use))
+    except (ImportError, AttributeError, SyntaxError, ValueError) as error:
+        raise UsageError(f"Cannot import the step '{use}': {error}.") from None
+
+
+def _build_rules(name: str, table: Mapping[str, str], layers: tuple[Mapping[str, Any], ...]) -> Rules:
+    """An option is a reason, set to a whole rule, to a new limit for the rule that it has, or to `off`."""
+    rules, switched_off, others = dict(table), set[str](), {}
+    for key, value in (item for layer in layers for item in layer.items() if item[0] != "use"):
+        text = str(value).strip()
+        if key in Rules.model_fields and key != "rules":
+            others[key] = value
+        elif "<" in text or ">" in text:
+            rules[key] = text
+        elif key not in rules:
+            raise unknown_name(f"option of {name}", str(key), [*rules, "stop_words"])
+        elif text.lower() not in _OFF:
+            old = Rule.parse(rules[key])
+            rules[key] = f"{old.metric} {old.comparison} {text}"
+        switched_off = switched_off | {key} if text.lower() in _OFF else switched_off - {key}
+    active = {reason: rule for reason, rule in rules.items() if reason not in switched_off}
+    return build_model(Rules, name, {"rules": active, **others})
+
+
+def _build_function(name: str, function: Callable[..., Any], options: Mapping[str, Any]) -> Function:
+    arguments = {key: _scalar(value) if isinstance(value, Typed) else value for key, value in options.items()}
+    signature = inspect.signature(function)
+    if all(parameter.kind != parameter.VAR_KEYWORD for parameter in signature.parameters.values()):
+        for key in arguments.keys() - signature.parameters.keys():
+            raise unknown_name(f"option of {name}", key, list(signature.parameters)[1:])
+    try:
+        signature.bind(None, **arguments)
+    except TypeError as error:
+        raise UsageError(f"Step '{name}' cannot call {import_path(function)}: {error}.") from None
+    return Function(function=function, arguments=arguments)
+
+
+def _fit(value: Any, annotation: Any) -> Any:
+    """What pydantic does not convert by itself: paths, `none`, and lists written with commas."""
+    if isinstance(value, list | tuple):
+        return [str(item) if isinstance(item, Path) else item for item in value]
+    if not isinstance(value, str | Path):
+        return value
+    text, kinds = str(value), _kinds(annotation)
+    if NoneType in kinds and text.lower() in ("", "none", "null"):
+        return None
+    if kinds & {tuple, list} and str not in kinds:
+        return [item.strip(" '\"") for item in text.removeprefix("[").removesuffix("]").split(",") if item.strip()]
+    return _scalar(text) if dict in kinds else text
+
+
+def _kinds(annotation: Any) -> set[Any]:
+    origin = get_origin(annotation)
+    if origin is Annotated:
+        return _kinds(get_args(annotation)[0])
+    if origin in (Union, UnionType):
+        return set().union(*map(_kinds, get_args(annotation)))
+    return {origin or annotation}
+
+
+def _scalar(text: str) -> Any:
+    with suppress(yaml.YAMLError):
+        return yaml_text.parse(str(text))
+    return str(text)

@@ -1,0 +1,55 @@
+"""A recipe with every option resolved."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from decant.recipes.options import describe_step
+from decant.steps.base import Provenance, Step
+from decant.steps.user import Function, code_provenance
+
+READ = "read"  # the ledger's step for rows that could not be read as documents
+
+
+class _Section(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True, defer_build=True)
+
+
+class InputOptions(_Section):
+    dump: str | None = None
+    text_column: str | None = None
+
+
+class OutputOptions(_Section):
+    folders: Literal["dump", "input"] = "dump"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recipe:
+    name: str
+    description: str
+    input: InputOptions
+    output: OutputOptions
+    steps: dict[str, Step]
+    embedded: bool
+
+    def as_document(self) -> dict[str, Any]:
+        """The content of a recipe file that gives this recipe."""
+        return {
+            "description": self.description,
+            "input": self.input.model_dump(),
+            "output": self.output.model_dump(),
+            "steps": {name: describe_step(name, step) for name, step in self.steps.items()},
+        }
+
+    def prepare(self) -> dict[str, Provenance]:
+        """Fetch and check every model and list, and say what each step stands on."""
+        prepared = {name: step.prepare() | _users_code(step) for name, step in self.steps.items()}
+        return {name: provenance for name, provenance in prepared.items() if provenance}
+
+
+def _users_code(step: Step) -> Provenance:
+    if isinstance(step, Function):
+        return code_provenance(step.function)
+    return {} if type(step).__module__.startswith("decant.") else code_provenance(type(step))

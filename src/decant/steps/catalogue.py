@@ -1,0 +1,13 @@
+"""The built-in steps by name. A step's module is imported only when a recipe uses it."""
+
+BUILT_IN = {
+    "url": "decant.steps.url:Url",
+    "extract": "decant.steps.extract:Extract",
+    "language": "decant.steps.language:Language",
+    "rules": "decant.steps.rules:Rules",
+    "c4": "decant.steps.c4:C4",
+    "bad_words": "decant.steps.bad_words:BadWords",
+    "minhash": "decant.steps.minhash:MinHash",
+    "pii": "decant.steps.pii:Pii",
+    "token_count": "decant.steps.token_count:TokenCount",
+}
