@@ -1,6 +1,8 @@
+import json
 import os
 from pathlib import Path
 
+import pyarrow.parquet as pq
 import pytest
 from hypothesis import settings
 
@@ -19,3 +21,26 @@ def shared():
     if not folder.is_dir():
         pytest.skip("needs the optional data in ../shared")
     return folder
+
+
+@pytest.fixture
+def jsonl(tmp_path):
+    """Writes rows, or plain texts, as a JSONL file under tmp_path/in."""
+
+    def write(rows, name="corpus.jsonl"):
+        path = tmp_path / "in" / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text("".join(json.dumps({"text": row} if isinstance(row, str) else row) + "\n" for row in rows))
+        return path
+
+    return write
+
+
+@pytest.fixture(scope="session")
+def rows():
+    """The rows of a run's `data` or `removed`, in the order of the files."""
+
+    def read(out, table="data"):
+        return [row for path in sorted(Path(out, table).rglob("*.parquet")) for row in pq.read_table(path).to_pylist()]
+
+    return read

@@ -40,6 +40,7 @@ def warc_record(kind: str, url: str, block: bytes) -> bytes:
         "WARC-Date": "2025-01-01T00:00:00Z",
         "WARC-Target-URI": url,
         "Content-Type": "application/http; msgtype=response" if kind == "response" else "application/warc-fields",
+        "WARC-Identified-Payload-Type": "text/html" if kind == "response" else "",
         "Content-Length": len(block),
     }
     head = "".join(f"{name}: {value}\r\n" for name, value in fields.items() if value != "")
