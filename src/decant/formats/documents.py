@@ -1,0 +1,209 @@
+"""From a table with anybody's columns to a table of documents."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import types
+
+from decant.errors import UsageError
+from decant.formats.columns import CHARSET, FINEWEB_SCHEMA, HTML, UNREADABLE, with_column
+from decant.formats.damage import MAX_RECORD_BYTES
+from decant.formats.schemas import JSON, conform, json_text, python_values, unify
+
+_TEXT_NAMES = ("text", "content", "contents", "raw_content", "raw_text", "body", "document")
+_ANY_CASE = ("id", "url", "date", "dump", "html", "html_charset")
+_DISPLACED_TEXT = "input_text"
+# Where DCLM, Dolma and datatrove keep what FineWeb has as columns.
+_IN_METADATA = {
+    "id": ("WARC-Record-ID",),
+    "url": ("WARC-Target-URI", "url"),
+    "date": ("WARC-Date", "date"),
+    "dump": ("dump",),
+    "file_path": ("file_path",),
+}
+_DUMP_IN_WARCINFO = r"(?i)isPartOf:[ \t]*(?P<dump>\S+)"
+_NUMBER = re.compile(r"\s*[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?\s*", re.IGNORECASE)
+_NO_STRING = pa.scalar(None, pa.string())
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Which columns hold the documents. It is chosen once for a file, so that all its batches agree."""
+
+    text: str | None = "text"
+    html: bool = False
+
+
+def find_layout(schema: pa.Schema, text_column: str | None, source: str) -> Layout:
+    names = schema.names
+    listing = f"Its columns are: {', '.join(names[:50]) or 'none'}."
+    advice = f"{listing} Name the one with the text: --set input.text_column=NAME"
+    if len(set(names)) < len(names):
+        raise UsageError(f"{source} has two columns of the same name. {listing}")
+    if text_column is not None and text_column not in names:
+        raise UsageError(f"{source} has no column '{text_column}'. {advice}")
+    html = any(_folded(field.name) == "html" and _can_be_text(field.type) for field in schema)
+    candidates = (
+        [name for name in names if name == (text_column or "text")]
+        or [name for name in names if _folded(name) == "text"]
+        or [field.name for field in schema if _folded(field.name) in _TEXT_NAMES and _can_be_text(field.type)]
+    )
+    if len(candidates) > 1:
+        raise UsageError(f"{source} could have its text in {' or '.join(map(repr, candidates))}. {advice}")
+    if not candidates and not html:
+        raise UsageError(f"{source} has no 'text' or 'html' column. {advice}")
+    if candidates and not _can_be_text(kind := schema.field(candidates[0]).type):
+        raise UsageError(f"{source} has {kind} in its column '{candidates[0]}', not text. {advice}")
+    return Layout(candidates[0] if candidates else None, html)
+
+
+def as_documents(table: pa.Table, text_column: str | None = None) -> pa.Table:
+    """A user's table as steps expect it. Rows with neither text nor a page have a reason in `UNREADABLE`."""
+    return standardise(table, find_layout(table.schema, text_column, "The table"))
+
+
+def standardise(table: pa.Table, layout: Layout) -> pa.Table:
+    """FineWeb's columns come first, with FineWeb's types; `id`, `dump`, `url`, `date` and `file_path` may be null."""
+    table = conform(table, unify([table.schema]))
+    table = _with_known_names(table, layout)
+    known = {"text": _text(_column(table, "text"))}
+    for name, kind in zip(FINEWEB_SCHEMA.names[1:], FINEWEB_SCHEMA.types[1:], strict=True):
+        if name in _IN_METADATA:
+            known[name] = _from_anywhere(table, name)
+        elif name in table.column_names:
+            known[name] = _strings(table[name]) if kind == pa.string() else _numbers(table[name], kind)
+    table = pa.table(known | {name: table[name] for name in table.column_names if name not in known})
+    if "html" in table.column_names and _can_be_text(table["html"].type):
+        table = _with_pages(table)
+    if layout.text is None:
+        table = table.drop_columns([name for name in ("html", "html_charset") if name in table.column_names])
+    return _mark_unreadable(table)
+
+
+def _folded(name: str) -> str:
+    return name.strip().lower()
+
+
+def _is_string(kind: pa.DataType) -> bool:
+    return kind in (pa.string(), pa.large_string(), pa.string_view())
+
+
+def _is_binary(kind: pa.DataType) -> bool:
+    return kind in (pa.binary(), pa.large_binary(), pa.binary_view())
+
+
+def _can_be_text(kind: pa.DataType) -> bool:
+    kind = kind.value_type if types.is_dictionary(kind) else kind
+    return _is_string(kind) or _is_binary(kind) or kind in (pa.null(), JSON)
+
+
+def _column(table: pa.Table, name: str) -> pa.ChunkedArray:
+    return table[name] if name in table.column_names else pa.chunked_array([pa.nulls(len(table))])
+
+
+def _with_known_names(table: pa.Table, layout: Layout) -> pa.Table:
+    names: Sequence[str] = table.column_names
+    renamed = {layout.text: "text", "text": _DISPLACED_TEXT} if layout.text in names and layout.text != "text" else {}
+    for wanted in _ANY_CASE:
+        spellings = [name for name in names if _folded(name) == wanted and name not in renamed]
+        if len(spellings) == 1:
+            renamed[spellings[0]] = wanted
+    return table.rename_columns([renamed.get(name, name) for name in names])
+
+
+def _values(column: pa.ChunkedArray) -> list[Any]:
+    return [value for chunk in column.chunks for value in python_values(chunk)]
+
+
+def _text(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Valid UTF-8, and null for whatever is not a string."""
+    if column.type == JSON:
+        return pa.chunked_array([[text if isinstance(text, str) else None for text in _values(column)]], pa.string())
+    if not _is_string(column.type) and not _is_binary(column.type):
+        return pa.chunked_array([pa.nulls(len(column), pa.string())])
+    raw = column.cast(pa.binary())
+    try:
+        return raw.cast(pa.string())
+    except pa.ArrowInvalid:
+        texts = [None if text is None else text.decode(errors="replace") for text in raw.to_pylist()]
+        return pa.chunked_array([texts], pa.string())
+
+
+def _strings(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    kind = column.type
+    if _is_string(kind):
+        return _text(column)
+    if types.is_temporal(kind):
+        return pc.replace_substring(column.cast(pa.string()), " ", "T", max_replacements=1)
+    if types.is_integer(kind) or types.is_decimal(kind) or types.is_null(kind):
+        return column.cast(pa.string())
+    return pa.chunked_array([[_string(value) for value in _values(column)]], pa.string())
+
+
+def _string(value: Any) -> str | None:
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
+    return value if value is None or isinstance(value, str) else json_text(value)
+
+
+def _numbers(column: pa.ChunkedArray, kind: pa.DataType) -> pa.ChunkedArray:
+    """Null for whatever is not a number."""
+    if types.is_integer(column.type) or types.is_null(column.type):
+        return column.cast(kind, safe=False)
+    if not types.is_floating(column.type):
+        numbers = [float(text) if text and _NUMBER.fullmatch(text) else None for text in _strings(column).to_pylist()]
+        column = pa.chunked_array([numbers], pa.float64())
+    if types.is_integer(kind):
+        column = pc.if_else(pc.less(pc.abs(column), 2.0**63), column, None)
+    return column.cast(kind, safe=False)
+
+
+def _from_anywhere(table: pa.Table, name: str) -> pa.ChunkedArray:
+    """Row by row, the column's value, else the one in `metadata`. An empty string counts as none."""
+    column = _or_null(_strings(_column(table, name)))
+    metadata = _column(table, "metadata")
+    for key in _IN_METADATA[name] if column.null_count else ():
+        if types.is_struct(metadata.type) and key in metadata.type.names:
+            column = pc.coalesce(column, _or_null(_strings(pc.struct_field(metadata, [key]))))
+        elif metadata.type == JSON:
+            found = [_string(value.get(key)) if isinstance(value, dict) else None for value in _values(metadata)]
+            column = pc.coalesce(column, _or_null(pa.chunked_array([found], pa.string())))
+    if name == "dump" and column.null_count and "warcinfo" in table.column_names:
+        column = pc.coalesce(column, pc.struct_field(pc.extract_regex(_text(table["warcinfo"]), _DUMP_IN_WARCINFO), 0))
+    return column
+
+
+def _or_null(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    empty = pc.equal(pc.binary_length(column), 0)
+    return pc.if_else(empty, _NO_STRING, column) if pc.any(empty).as_py() else column
+
+
+def _with_pages(table: pa.Table) -> pa.Table:
+    html = table["html"]
+    if _is_binary(html.type):
+        charset = _strings(_column(table, "html_charset"))
+    else:  # A string is already decoded, whatever its <meta> says.
+        html, charset = _text(html), pa.repeat("utf-8", len(table))
+    html = html.cast(pa.large_binary())
+    if table["text"].null_count < len(table):
+        html = pc.if_else(pc.is_null(_or_null(table["text"])), html, pa.scalar(None, pa.large_binary()))
+        table = with_column(table, "text", pc.if_else(pc.is_valid(html), _NO_STRING, table["text"]))
+    return with_column(with_column(table, HTML, html), CHARSET, charset)
+
+
+def _mark_unreadable(table: pa.Table) -> pa.Table:
+    contents = [name for name in ("text", HTML) if name in table.column_names]
+    sizes = np.max([pc.binary_length(table[name]).fill_null(-1).to_numpy() for name in contents], axis=0)
+    too_large = sizes > MAX_RECORD_BYTES
+    if too_large.any():
+        for name in contents:
+            table = with_column(table, name, pc.if_else(too_large, pa.scalar(None, table[name].type), table[name]))
+    if not (too_large | (sizes < 0)).any():
+        return table.drop_columns([UNREADABLE] if UNREADABLE in table.column_names else [])
+    reason = pc.if_else(too_large, "too_large", pc.if_else(sizes < 0, "no_text", _NO_STRING))
+    return with_column(table, UNREADABLE, pc.coalesce(_column(table, UNREADABLE).cast(pa.string()), reason))
