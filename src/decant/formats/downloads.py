@@ -8,14 +8,19 @@ import shutil
 import sys
 import time
 from collections.abc import Callable
-from pathlib import Path, PurePosixPath
+from pathlib import Path, PurePath, PurePosixPath
+from typing import Annotated
 from urllib.parse import urlsplit
 
+from pydantic import BeforeValidator
 from xxhash import xxh3_64_hexdigest
 
 from decant.cache import cache_folder
 from decant.errors import DecantError, UsageError
 from decant.formats.atomic import committed
+
+# The type of an option that holds a source, for which Python callers may pass a Path.
+Source = Annotated[str, BeforeValidator(lambda value: str(value) if isinstance(value, PurePath) else value)]
 
 HUB = "hf://"
 RETRY_SECONDS: tuple[float, ...] = (1, 2, 4, 8, 16)
@@ -58,21 +63,25 @@ def fetch(
     return locate(source, option)
 
 
-def provenance(source: str, path: Path) -> dict[str, str]:
-    """The record of a model or list in run.json."""
-    return {"source": source, "sha256": sha256(path)}
+def provenance(source: str, *files: Path) -> dict[str, str]:
+    """The record of a model or list in run.json, with a digest for each of its files."""
+    return {"source": source, "sha256": " ".join(map(sha256, files))}
+
+
+def file_identity(path: Path) -> str:
+    """Differs once the file has been written to or replaced."""
+    status = path.stat()
+    return repr((path.absolute(), status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
 
 
 def sha256(path: Path) -> str:
     """A file's digest, remembered until the file changes."""
-    status = path.stat()
-    identity = repr((path.resolve(), status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
-    memo = cache_folder("digests") / xxh3_64_hexdigest(identity.encode())
+    memo = cache_folder("digests") / xxh3_64_hexdigest(file_identity(path).encode())
     if memo.exists() and len(remembered := memo.read_text()) == 64:
         return remembered
     digest = _hash(path, "sha256")
     # A file written a moment ago could change again within the same tick of the file system's clock.
-    if time.time() - status.st_ctime > 2:
+    if time.time() - path.stat().st_ctime > 2:
         memo.write_text(digest)
     return digest
 

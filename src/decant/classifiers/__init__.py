@@ -1,0 +1,1 @@
+"""Models that label or score a text."""

@@ -1,0 +1,91 @@
+"""Any supervised fastText model, with the library's probabilities, over a column of texts."""
+
+from collections import deque
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from decant.formats.compiled import Arrays, compiled_arrays
+from decant.formats.fasttext import LABEL_PREFIX, FastTextFile
+from decant.text.column import Column, buffers
+
+_END_WORD = np.frombuffer(b"</s>", np.uint8)
+_MOST_REMEMBERED_WORDS = 1 << 17
+_MOST_REMEMBERED_BYTES = 1 << 25
+
+
+class FastText:
+    """Opening one needs no Numba once the model is in the cache. Not for use by two threads at once."""
+
+    def __init__(self, path: Path) -> None:
+        self._arrays = compiled_arrays("fasttext-1", [path], lambda: _convert(FastTextFile(path)))
+        self.labels: list[str] = self._arrays["labels"].tolist()
+
+    def classify(self, texts: Column) -> tuple[np.ndarray, np.ndarray]:
+        """Each text's likeliest label, as an index into `labels`, and its probability."""
+        from decant.classifiers.fasttext_kernels import Embedding, best_labels, embed
+
+        arrays = self._arrays
+        loss, shortest, longest, word_ngrams = arrays["settings"].tolist()
+        tables = (arrays[name] for name in ("inputs", "word_hashes", "word_rows", "bucket_rows"))
+        model = Embedding._make([*tables, shortest, longest, word_ngrams])
+        vectors = np.zeros((len(texts), len(arrays["weights"])), np.float32)
+        embed(model, self._word_sums, *buffers(texts), _END_WORD, np.zeros(word_ngrams, np.uint64), vectors)
+
+        logits, nodes = np.empty(len(self.labels), np.float32), np.empty(2 * len(self.labels) - 1)
+        labels, scores = np.empty(len(texts), np.int64), np.empty(len(texts))
+        best_labels(vectors, arrays["weights"], loss, arrays["children"], logits, nodes, labels, scores)
+        return labels, scores
+
+    @cached_property
+    def _word_sums(self) -> Any:
+        from decant.classifiers.fasttext_kernels import WordSums
+
+        dimension = len(self._arrays["weights"])
+        slots = min(_MOST_REMEMBERED_WORDS, 1 << (_MOST_REMEMBERED_BYTES // (4 * dimension)).bit_length() - 1)
+        return WordSums(np.zeros(slots, np.uint64), np.zeros((slots, dimension), np.float32), np.zeros(slots, np.int32))
+
+
+def _convert(file: FastTextFile) -> Arrays:
+    from decant.classifiers.fasttext_kernels import hash_words
+
+    hashes = np.empty(len(file.words), np.uint64)
+    hash_words(*buffers(pa.array(file.words, pa.large_binary())), hashes)
+    order = hashes.argsort()
+    return {
+        "labels": np.array([label.removeprefix(LABEL_PREFIX).decode(errors="replace") for label in file.labels]),
+        "settings": np.array([file.loss, file.shortest, file.longest, max(file.word_ngrams, 1)]),
+        "inputs": file.inputs,
+        "word_hashes": hashes[order],
+        "word_rows": order.astype(np.int32),
+        "bucket_rows": _bucket_rows(file),
+        "weights": np.ascontiguousarray(file.outputs.T),
+        "children": _huffman_tree(file.label_counts),
+    }
+
+
+def _bucket_rows(file: FastTextFile) -> np.ndarray:
+    if file.kept_buckets is None and file.buckets:
+        return np.arange(file.buckets, dtype=np.int32) + len(file.words)
+    rows = np.full(max(file.buckets, 1), -1, np.int32)
+    if file.kept_buckets is not None:
+        rows[file.kept_buckets[:, 0]] = file.kept_buckets[:, 1] + len(file.words)
+    return rows
+
+
+def _huffman_tree(counts: list[int]) -> np.ndarray:
+    """The two children of each fork of a hierarchical softmax. Labels come commonest first; a fork wins a tie."""
+    leaves = deque((count, label) for label, count in reversed(list(enumerate(counts))))
+    forks: deque[tuple[int, int]] = deque()
+    children = np.empty((len(counts) - 1, 2), np.int32)
+    for fork in range(len(children)):
+        total = 0
+        for side in range(2):
+            rarer = leaves if leaves and (not forks or leaves[0][0] < forks[0][0]) else forks
+            count, children[fork, side] = rarer.popleft()
+            total += count
+        forks.append((total, len(counts) + fork))
+    return children

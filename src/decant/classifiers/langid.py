@@ -1,0 +1,72 @@
+"""The model inside the py3langid package, with its normalised probabilities, over a column of texts."""
+
+import unicodedata
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from decant.errors import DecantError
+from decant.formats.compiled import Arrays, compiled_arrays
+from decant.text.column import Column, buffers
+
+# Kernels have no half floats. The model's lie between -16 and -2, where each is a whole number of 512ths.
+_WEIGHT_UNIT = 1 / 512
+_LANES = 16  # rows of weights are padded to a multiple of this, for the vector unit
+
+
+class LangId:
+    """Not for use by two threads at once."""
+
+    def __init__(self, path: Path) -> None:
+        self._arrays = compiled_arrays("py3langid-1", [path], lambda: _convert(path))
+        # A language with two scripts has two classes.
+        labels, self._label_of_class = np.unique(self._arrays["classes"], return_inverse=True)
+        self.labels: list[str] = labels.tolist()
+        self._counts = np.zeros(len(self._arrays["weights"]), np.uint32)
+        self._met = np.zeros(len(self._counts) + 1, np.uint32)
+
+    def classify(self, texts: Column) -> tuple[np.ndarray, np.ndarray]:
+        """Each text's likeliest label, as an index into `labels`, and its probability."""
+        from decant.classifiers.langid_kernels import weigh_ngrams
+
+        data, offsets = buffers(pa.array(map(_normalised, texts.to_pylist()), pa.large_string(), size=len(texts)))
+        moves, states, weights, priors = (self._arrays[name] for name in ("moves", "states", "weights", "priors"))
+        sums = np.zeros((len(texts), weights.shape[1]), np.float32)
+        weigh_ngrams(data, offsets, moves, states, weights, self._counts, self._met, sums)
+
+        logits = sums[:, : len(priors)] * _WEIGHT_UNIT + priors * sums.any(axis=1, keepdims=True)
+        logits = logits / np.sqrt(np.diff(offsets).clip(1))[:, None]
+        odds = np.zeros((len(texts), len(self.labels)))
+        np.add.at(odds, (slice(None), self._label_of_class), np.exp(logits - logits.max(axis=1, keepdims=True)))
+        return odds.argmax(axis=1), odds.max(axis=1) / odds.sum(axis=1)
+
+
+@cache
+def model_file() -> Path:
+    spec = find_spec("py3langid")
+    if not spec or not spec.origin:
+        raise DecantError("py3langid is not installed. Run: pip install py3langid")
+    return Path(spec.origin).parent / "data" / "model.npz.xz"
+
+
+def _normalised(text: str | None) -> str:
+    return unicodedata.normalize("NFC", text.lower() if text.isupper() else text) if text else ""
+
+
+def _convert(path: Path) -> Arrays:
+    from py3langid.modelio import load_model
+
+    weights, priors, classes, moves, move_rows, features = load_model(path)
+    # One more feature, of no weight, for the states that find none.
+    padded = np.zeros((len(weights) + 1, -(-len(classes) // _LANES) * _LANES), np.int16)
+    padded[:-1, : len(classes)] = weights / np.float16(_WEIGHT_UNIT)
+    return {
+        "classes": np.array(classes),
+        "priors": priors,
+        "weights": padded,
+        "moves": np.asarray(moves, np.uint32).reshape(-1, 256),
+        "states": np.column_stack([move_rows, np.array(features) % len(padded)]).astype(np.uint32),
+    }

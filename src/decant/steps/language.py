@@ -1,0 +1,71 @@
+"""Keep documents in the chosen languages."""
+
+from typing import Annotated, Self
+
+import numpy as np
+import pyarrow as pa
+from pydantic import Field, field_validator
+
+from decant.classifiers.langid import model_file
+from decant.classifiers.language import chosen_labels, classify_by_windows, open_model
+from decant.formats.columns import with_column
+from decant.formats.downloads import Source, fetch, locate, provenance
+from decant.formats.fasttext import FastTextFile
+from decant.steps.base import LocalStep, Outcome, Provenance, reasons
+
+LID_176 = "https://dl.fbaipublicfiles.com/fasttext/supervised-models/lid.176.bin"
+PY3LANGID = "py3langid"
+REASONS = ("other_language", "low_language_score")
+_OPTION = "language.model"
+_DIGESTS = {
+    LID_176: "md5:01810bc59c6a3d2b79c79e6336612f65",
+    LID_176.replace(".bin", ".ftz"): "sha256:8f3472cfe8738a7b6099e8e999c3cbfae0dcd15696aac7d7738a8039db603e83",
+}
+
+
+class Language(LocalStep):
+    """Add `language` and `language_score`, and keep the chosen languages (Joulin et al. 2016, fastText)."""
+
+    model: Source = LID_176
+    """A fastText language model (.bin or .ftz), or `py3langid`."""
+    languages: tuple[str, ...] = ("en",)
+    """The model's labels to keep, such as `en,de`; null keeps every language."""
+    min_score: Annotated[float, Field(ge=0, lt=1)] = 0.65
+    """The likeliest language's probability must be above this."""
+    windows: bool = False
+    """Score a sample of each long text, and the whole text only where the sample leaves doubt."""
+
+    @field_validator("languages", mode="before")
+    @classmethod
+    def _as_codes(cls, value: object) -> object:
+        if value is None:
+            return ()
+        # YAML reads Norwegian's code as a boolean.
+        items = ["no" if item is False else item for item in (value if isinstance(value, list | tuple) else [value])]
+        if not all(isinstance(item, str) for item in items):
+            return value
+        return tuple(",".join(items).replace(",", " ").split())
+
+    def embedded(self) -> Self:
+        return self.model_copy(update={"model": PY3LANGID}) if self.model == LID_176 else self
+
+    def prepare(self) -> Provenance:
+        if self.model == PY3LANGID:
+            path = model_file()
+        else:
+            path = fetch(self.model, _OPTION, digest=_DIGESTS.get(self.model), check=FastTextFile)
+        chosen_labels(open_model(path).labels, self.languages)
+        return {"model": provenance(self.model, path)}
+
+    def apply(self, batch: pa.Table) -> Outcome:
+        model = open_model(model_file() if self.model == PY3LANGID else locate(self.model, _OPTION))
+        texts = batch["text"]
+        labels, scores = classify_by_windows(model, texts, self.min_score) if self.windows else model.classify(texts)
+        unwanted = ~chosen_labels(model.labels, self.languages)[labels] & bool(self.languages)
+        batch = with_column(batch, "language", pa.array(model.labels, pa.string()).take(labels))
+        return Outcome(
+            batch=with_column(batch, "language_score", pa.array(scores)),
+            reason=reasons(REASONS, np.select([unwanted, scores <= self.min_score], [0, 1], -1)),
+            value=scores,
+            limit=np.where(unwanted, np.nan, self.min_score),
+        )

@@ -1,0 +1,39 @@
+"""Count each document's tokens."""
+
+from typing import Annotated
+
+import pyarrow as pa
+from pydantic import Field, field_validator
+
+from decant.formats.columns import FINEWEB_SCHEMA, INTERNAL, with_column
+from decant.formats.downloads import Source, fetch, locate, provenance
+from decant.formats.tokenizer import open_tokenizer, tokenizer_source
+from decant.steps.base import LocalStep, Outcome, Provenance
+
+_OPTION = "token_count.tokenizer"
+
+
+class TokenCount(LocalStep):
+    """Add the exact number of tokens in the text, without an end token."""
+
+    tokenizer: Source = "openai-community/gpt2"
+    """A name on the Hugging Face hub, a tokenizer.json, or a folder that holds one."""
+    column: Annotated[str, Field(min_length=1)] = "token_count"
+    """The column to write."""
+
+    @field_validator("column")
+    @classmethod
+    def _overwrites_no_document(cls, column: str) -> str:
+        if column.startswith(INTERNAL) or (column in FINEWEB_SCHEMA.names and column != "token_count"):
+            raise ValueError(f"the column '{column}' has another use")
+        return column
+
+    def prepare(self) -> Provenance:
+        path = fetch(tokenizer_source(self.tokenizer), _OPTION)
+        open_tokenizer(path)
+        return {"tokenizer": provenance(self.tokenizer, path)}
+
+    def apply(self, batch: pa.Table) -> Outcome:
+        encode = open_tokenizer(locate(tokenizer_source(self.tokenizer), _OPTION)).encode
+        counts = [len(encode(text or b"")) for text in batch["text"].cast(pa.large_binary()).to_pylist()]
+        return Outcome(batch=with_column(batch, self.column, pa.array(counts, pa.int64())))
