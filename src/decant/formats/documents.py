@@ -1,7 +1,6 @@
 """From a table with anybody's columns to a table of documents."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,7 +16,6 @@ from decant.formats.schemas import JSON, conform, json_text, python_values, unif
 
 _TEXT_NAMES = ("text", "content", "contents", "raw_content", "raw_text", "body", "document")
 _ANY_CASE = ("id", "url", "date", "dump", "html", "html_charset")
-_DISPLACED_TEXT = "input_text"
 # Where DCLM, Dolma and datatrove keep what FineWeb has as columns.
 _IN_METADATA = {
     "id": ("WARC-Record-ID",),
@@ -28,7 +26,6 @@ _IN_METADATA = {
 }
 _DUMP_IN_WARCINFO = r"(?i)isPartOf:[ \t]*(?P<dump>\S+)"
 _NUMBER = re.compile(r"\s*[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?\s*", re.IGNORECASE)
-_NO_STRING = pa.scalar(None, pa.string())
 
 
 @dataclass(frozen=True)
@@ -107,11 +104,14 @@ def _column(table: pa.Table, name: str) -> pa.ChunkedArray:
 
 
 def _with_known_names(table: pa.Table, layout: Layout) -> pa.Table:
-    names: Sequence[str] = table.column_names
-    renamed = {layout.text: "text", "text": _DISPLACED_TEXT} if layout.text in names and layout.text != "text" else {}
+    names = table.column_names
+    displaced = "input_text"
+    while displaced in names:
+        displaced += "_"
+    renamed = {"text": displaced, layout.text: "text"} if layout.text else {}
     for wanted in _ANY_CASE:
         spellings = [name for name in names if _folded(name) == wanted and name not in renamed]
-        if len(spellings) == 1:
+        if len(spellings) == 1 and wanted not in renamed:
             renamed[spellings[0]] = wanted
     return table.rename_columns([renamed.get(name, name) for name in names])
 
@@ -180,7 +180,7 @@ def _from_anywhere(table: pa.Table, name: str) -> pa.ChunkedArray:
 
 def _or_null(column: pa.ChunkedArray) -> pa.ChunkedArray:
     empty = pc.equal(pc.binary_length(column), 0)
-    return pc.if_else(empty, _NO_STRING, column) if pc.any(empty).as_py() else column
+    return pc.if_else(empty, None, column) if pc.any(empty).as_py() else column
 
 
 def _with_pages(table: pa.Table) -> pa.Table:
@@ -191,8 +191,8 @@ def _with_pages(table: pa.Table) -> pa.Table:
         html, charset = _text(html), pa.repeat("utf-8", len(table))
     html = html.cast(pa.large_binary())
     if table["text"].null_count < len(table):
-        html = pc.if_else(pc.is_null(_or_null(table["text"])), html, pa.scalar(None, pa.large_binary()))
-        table = with_column(table, "text", pc.if_else(pc.is_valid(html), _NO_STRING, table["text"]))
+        html = pc.if_else(pc.is_null(_or_null(table["text"])), html, None)
+        table = with_column(table, "text", pc.if_else(pc.is_valid(html), None, table["text"]))
     return with_column(with_column(table, HTML, html), CHARSET, charset)
 
 
@@ -202,8 +202,8 @@ def _mark_unreadable(table: pa.Table) -> pa.Table:
     too_large = sizes > MAX_RECORD_BYTES
     if too_large.any():
         for name in contents:
-            table = with_column(table, name, pc.if_else(too_large, pa.scalar(None, table[name].type), table[name]))
+            table = with_column(table, name, pc.if_else(too_large, None, table[name]))
     if not (too_large | (sizes < 0)).any():
         return table.drop_columns([UNREADABLE] if UNREADABLE in table.column_names else [])
-    reason = pc.if_else(too_large, "too_large", pc.if_else(sizes < 0, "no_text", _NO_STRING))
+    reason = pc.if_else(too_large, "too_large", pc.if_else(sizes < 0, "no_text", None))
     return with_column(table, UNREADABLE, pc.coalesce(_column(table, UNREADABLE).cast(pa.string()), reason))

@@ -42,7 +42,7 @@ class InputFile:
 
 @dataclass(frozen=True)
 class Piece:
-    """Row groups of a Parquet file, or stored bytes of any other, from `start` to before `stop`."""
+    """Rows of a Parquet file, or stored bytes of any other, from `start` to before `stop`."""
 
     file: InputFile
     start: int

@@ -1,4 +1,8 @@
-"""Lines of JSON as a table: by Arrow where it is sure to be right, else by Python, with the same result."""
+"""Lines of JSON as a table.
+
+Arrow parses the blocks that fit the schema seen so far; Python parses the others, and widens that schema. Left to infer
+types, Arrow would turn dates into timestamps, round long integers, and set no limit on depth or on the count of keys.
+"""
 
 import codecs
 import json
@@ -15,9 +19,9 @@ from decant.errors import UsageError
 from decant.formats.columns import INTERNAL, OFFSET, UNREADABLE, without
 from decant.formats.damage import MAX_NESTING, ReadReport
 from decant.formats.inputs import InputFile
-from decant.formats.schemas import MAX_FIELDS, json_column
+from decant.formats.schemas import MAX_FIELDS, holds_json, json_column, unify
 
-_SAFE_BRACKETS = 256  # Arrow recurses without limit, so a line with more has its depth measured first
+_SAMPLE_LINES = 32
 _ESCAPED_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
@@ -29,42 +33,43 @@ class BlockParser:
     def __init__(self, file: InputFile, report: ReadReport) -> None:
         self._file = file
         self._report = report
-        self._schema: pa.Schema | None = None  # spares a second pass over blocks with strings that look like dates
+        self._schema: pa.Schema | None = None
 
-    def parse(self, block: bytes, offset: int) -> pa.Table:
-        data = np.frombuffer(block, np.uint8)
-        starts, stops = _lines(data)
-        table = self._by_arrow(block) if len(starts) and _is_regular(block, starts, stops) else None
-        if table is None or len(table) != len(starts):
-            return self._by_python(block, offset, starts, stops)
-        return self._finish(table, offset + starts)
+    def parse(self, block: bytearray, offset: int) -> pa.Table:
+        starts, stops = _lines(block)
+        if self._schema is None:
+            sample = BlockParser(self._file, ReadReport())
+            self._learn(sample._by_python(block, offset, starts[:_SAMPLE_LINES], stops[:_SAMPLE_LINES]))
+        table = _by_arrow(block, self._schema) if _are_objects(block, starts, stops) else None
+        if table is not None and len(table) == len(starts):
+            return table.append_column(OFFSET, pa.array(offset + starts))
+        table = self._by_python(block, offset, starts, stops)
+        self._learn(table)
+        return table
 
-    def _by_arrow(self, block: bytes) -> pa.Table | None:
-        table = _read(block, self._schema)
-        if table is None and self._schema is not None:
-            self._schema = None
-            table = _read(block, None)
-        if table is None or not all(_is_exact(chunk, 2) for column in table.columns for chunk in column.chunks):
-            return None
-        kind = pa.struct(table.schema)
-        if (as_written := _without_timestamps(kind)) == kind:
-            return table
-        self._schema = pa.schema(as_written)
-        return _read(block, self._schema)
+    def _learn(self, table: pa.Table) -> None:
+        own = without(table, INTERNAL).schema
+        widened = unify([self._schema or own, own])
+        # One odd row must not keep the rest of the file from Arrow.
+        self._schema = own if holds_json(pa.struct(widened)) or len(widened) > MAX_FIELDS else widened
 
-    def _by_python(self, block: bytes, offset: int, starts: np.ndarray, stops: np.ndarray) -> pa.Table:
+    def _by_python(self, block: bytearray, offset: int, starts: np.ndarray, stops: np.ndarray) -> pa.Table:
         rows: dict[int, dict[str, Any] | str] = {}
         for start, stop in zip(starts.tolist(), stops.tolist(), strict=True):
             if line := block[start:stop].removeprefix(codecs.BOM_UTF8).strip():
                 rows[offset + start] = self._row(line, offset + start)
         objects = [row if isinstance(row, dict) else {} for row in rows.values()]
-        names = _keys(objects)
-        self._check_width(len(names))
-        table = pa.table({name: _column([row.get(name) for row in objects]) for name in names})
+        names = [name for name in _keys(objects) if not name.startswith(INTERNAL)]
+        if len(names) > MAX_FIELDS:
+            raise UsageError(
+                f"The rows of {self._file.path} have over {MAX_FIELDS:,} different keys, and each would be a column. "
+                "Move the keys that vary into one object, such as 'metadata'."
+            )
+        columns = {name: _column([row.get(name) for row in objects]) for name in names}
         faults = pa.array([row if isinstance(row, str) else None for row in rows.values()], pa.string())
-        return self._finish(table, np.array(list(rows), np.int64)).append_column(UNREADABLE, faults)
+        return pa.table(columns | {OFFSET: pa.array(rows.keys(), pa.int64()), UNREADABLE: faults})
 
-    def _row(self, line: bytes, offset: int) -> dict[str, Any] | str:
+    def _row(self, line: bytearray, offset: int) -> dict[str, Any] | str:
         """The line's object, or the reason why there is none."""
         if line.startswith(b"{") and line.count(b"{") + line.count(b"[") > MAX_NESTING and _depth(line) > MAX_NESTING:
             return "too_deep"
@@ -83,21 +88,10 @@ class BlockParser:
             row = json.loads(_SURROGATE.sub("\ufffd", json.dumps(row, ensure_ascii=False)))
         return row
 
-    def _finish(self, table: pa.Table, offsets: np.ndarray) -> pa.Table:
-        self._check_width(table.num_columns)
-        table = without(table, INTERNAL)
-        return pa.table([*table.columns, offsets], [*table.column_names, OFFSET])
 
-    def _check_width(self, columns: int) -> None:
-        if columns > MAX_FIELDS:
-            raise UsageError(
-                f"The rows of {self._file.path} have over {MAX_FIELDS:,} different keys, and each would be a column. "
-                "Move the keys that vary into one object, such as 'metadata'."
-            )
-
-
-def _lines(data: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _lines(block: bytearray) -> tuple[np.ndarray, np.ndarray]:
     """Where the lines that are not empty start and stop, without their line ends."""
+    data = np.frombuffer(block, np.uint8)
     ends = np.flatnonzero(data == ord("\n"))
     starts, stops = np.append(0, ends + 1), np.append(ends, len(data))
     starts, stops = starts[stops > starts], stops[stops > starts]
@@ -105,22 +99,16 @@ def _lines(data: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return starts[stops > starts], stops[stops > starts]
 
 
-def _is_regular(block: bytes, starts: np.ndarray, stops: np.ndarray) -> bool:
-    """Whether no object can span two lines, which Arrow would allow, and none is nested deep enough to crash it."""
+def _are_objects(block: bytearray, starts: np.ndarray, stops: np.ndarray) -> bool:
+    """Whether each line has braces at both ends, so that no object spans two lines, which Arrow would allow."""
     data = np.frombuffer(block, np.uint8)
-    odd = (data[starts] != ord("{")) | (data[stops - 1] != ord("}"))
-    lines = (block[start:stop].strip() for start, stop in zip(starts[odd], stops[odd], strict=True))
-    if not all(line.startswith(b"{") and line.endswith(b"}") for line in lines):
-        return False
-    if (stops - starts).max() <= _SAFE_BRACKETS:
-        return True
-    brackets = np.flatnonzero(data | 0x20 == ord("{"))  # "[" differs from "{" in that bit
-    crowded = np.searchsorted(brackets, stops) - np.searchsorted(brackets, starts) > _SAFE_BRACKETS
-    spans = zip(starts[crowded], stops[crowded], strict=True)
-    return all(_depth(block[start:stop]) <= MAX_NESTING for start, stop in spans)
+    padded = (data[starts] != ord("{")) | (data[stops - 1] != ord("}"))
+    spans = zip(starts[padded], stops[padded], strict=True)
+    lines = (block[start:stop].removeprefix(codecs.BOM_UTF8).strip() for start, stop in spans)
+    return all(line.startswith(b"{") and line.endswith(b"}") for line in lines)
 
 
-def _depth(line: bytes) -> int:
+def _depth(line: bytearray) -> int:
     structure = line.replace(b"\\\\", b"").replace(b'\\"', b"").translate(None, _NOT_STRUCTURE)
     deepest = depth = quotes = 0
     for at in range(0, len(structure), 1 << 16):
@@ -133,32 +121,25 @@ def _depth(line: bytes) -> int:
     return int(deepest)
 
 
-def _read(block: bytes, schema: pa.Schema | None) -> pa.Table | None:
+def _by_arrow(block: bytearray, schema: pa.Schema) -> pa.Table | None:
+    if not schema or holds_json(pa.struct(schema)):
+        return None
     reading = arrow_json.ReadOptions(use_threads=False, block_size=len(block) + 1)
+    parsing = arrow_json.ParseOptions(explicit_schema=schema, unexpected_field_behavior="error")
     try:
-        table = arrow_json.read_json(pa.BufferReader(block), reading, arrow_json.ParseOptions(explicit_schema=schema))
+        table = arrow_json.read_json(pa.BufferReader(block), reading, parsing)
         table.validate(full=True)
     except (pa.ArrowException, UnicodeDecodeError):
         return None
-    return table
+    return None if any(_may_be_rounded(chunk) for column in table.columns for chunk in column.chunks) else table
 
 
-def _is_exact(array: pa.Array, depth: int) -> bool:
-    """False if the values are nested too deep, or if Arrow may have rounded a long integer to a float."""
-    if types.is_floating(array.type):
-        return not pc.any(pc.greater_equal(pc.abs(array), 2.0**53)).as_py()
+def _may_be_rounded(array: pa.Array) -> bool:
     if types.is_struct(array.type):
-        fields = (array.field(index) for index in range(array.type.num_fields))
-        return depth <= MAX_NESTING and all(_is_exact(field, depth + 1) for field in fields)
-    return not types.is_list(array.type) or (depth <= MAX_NESTING and _is_exact(array.values, depth + 1))
-
-
-def _without_timestamps(kind: pa.DataType) -> pa.DataType:
-    if types.is_struct(kind):
-        return pa.struct({field.name: _without_timestamps(field.type) for field in kind})
-    if types.is_list(kind):
-        return pa.list_(_without_timestamps(kind.value_type))
-    return pa.string() if types.is_timestamp(kind) else kind
+        return any(_may_be_rounded(array.field(index)) for index in range(array.type.num_fields))
+    if types.is_list(array.type):
+        return _may_be_rounded(array.values)
+    return types.is_floating(array.type) and bool(pc.any(pc.greater_equal(pc.abs(array), 2.0**53)).as_py())
 
 
 def _keys(objects: list[dict[str, Any]]) -> list[str]:

@@ -1,6 +1,5 @@
 """JSON Lines files as tables, a block of whole lines at a time."""
 
-import codecs
 from collections.abc import Iterator
 
 import pyarrow as pa
@@ -11,6 +10,7 @@ from decant.formats.inputs import InputFile, Piece, byte_pieces
 from decant.formats.json_rows import BlockParser
 from decant.formats.streams import CHUNK_BYTES, chunks, codec_of
 
+_BLOCK_BYTES = CHUNK_BYTES // 2
 _BLOCKS_IN_HEAD = 4
 
 
@@ -43,38 +43,28 @@ def tables(piece: Piece, report: ReadReport) -> Iterator[pa.Table]:
             yield table
 
 
-def _blocks(piece: Piece, report: ReadReport) -> Iterator[tuple[int, bytes | str]]:
+def _blocks(piece: Piece, report: ReadReport) -> Iterator[tuple[int, bytearray | str]]:
     """Whole lines, or the reason why one line is refused, and where they start."""
-    start = piece.start
-    held: list[bytes | memoryview] = []
-    size = unfinished = 0  # bytes from `start` on, and those of them after the last line end
+    start, held = piece.start, bytearray()
+    refusing = False  # whether `held` starts within a line that is too long
     for data, member, damage in chunks(piece.file, piece.start, piece.stop):
-        if unfinished + (first := data.find(b"\n") + 1 or len(data)) > MAX_RECORD_BYTES:
-            if size > unfinished:
-                yield start, b"".join(held)[: size - unfinished]
-            start, held, size = start + size - unfinished, [], unfinished + first
-            unfinished = size
-            if data[first - 1 : first] != b"\n" and not damage:
-                continue
+        held += data
+        if not refusing and len(held) > MAX_RECORD_BYTES and held.find(b"\n", 0, MAX_RECORD_BYTES + 1) < 0:
+            refusing = True
             yield start, "too_large"
-            start, data, size, unfinished = start + size, data[first:], 0, 0
-        if not start and not size and data.startswith(codecs.BOM_UTF8):
-            start, data = len(codecs.BOM_UTF8), data[len(codecs.BOM_UTF8) :]
-        whole = data.rfind(b"\n") + 1
-        size += len(data)
-        unfinished = len(data) - whole if whole else unfinished + len(data)
+        if refusing:
+            end = held.find(b"\n") + 1
+            refusing = not (end or damage)
+            start, held = start + (end or len(held)), held[end or len(held) :]
+        if (damage or len(held) >= _BLOCK_BYTES) and (end := held.rfind(b"\n") + 1):
+            block, held = held, held[end:]
+            del block[end:]
+            yield start, block
+            start += end
         if damage:
             report.damaged(piece.file, f"byte {member:,}", damage)
-            block = b"".join([*held, data])
-            finished = block.rstrip().endswith(b"}") or not block[size - unfinished :].strip()
-            yield start, block if finished else block[: size - unfinished]
-            if not finished:
-                yield start + size - unfinished, "truncated_record"
-            start, held, size, unfinished = start + size, [], 0, 0
-        elif whole and size >= CHUNK_BYTES // 2:
-            yield start, b"".join([*held, memoryview(data)[:whole]])
-            start, held, size = start + size - unfinished, [data[whole:]], unfinished
-        else:
-            held.append(data)
-    if size:
-        yield start, "too_large" if unfinished > MAX_RECORD_BYTES else b"".join(held)
+            if held.strip():
+                yield start, held if held.rstrip().endswith(b"}") else "truncated_record"
+            start, held = start + len(held), bytearray()
+    if held:
+        yield start, held

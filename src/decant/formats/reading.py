@@ -4,6 +4,7 @@ import codecs
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
@@ -137,7 +138,7 @@ def _batches(tables: list[pa.Table], count: int) -> Iterator[pa.Table]:
         tables = [conform(table, schema) for table in tables]
     joined = pa.concat_tables(tables).combine_chunks()
     edges = np.unique(np.linspace(0, len(joined), count + 1).astype(int))
-    return (joined[start:stop] for start, stop in zip(edges, edges[1:], strict=False))
+    return (joined[start:stop] for start, stop in pairwise(edges))
 
 
 def _parquet_layout(file: InputFile, text_column: str | None) -> Layout:

@@ -49,7 +49,11 @@ def json_text(value: Any) -> str:
 def python_values(array: pa.Array) -> list[Any]:
     """Like `to_pylist`, but JSON text is parsed."""
     values = array.to_pylist()
-    return [_parse_json(value, array.type) for value in values] if _holds_json(array.type) else values
+    return [_parse_json(value, array.type) for value in values] if holds_json(array.type) else values
+
+
+def holds_json(kind: pa.DataType) -> bool:
+    return kind == JSON or any(holds_json(kind.field(index).type) for index in range(kind.num_fields))
 
 
 def _merge_fields(fields: Iterable[pa.Field]) -> dict[str, pa.DataType]:
@@ -131,10 +135,6 @@ def _convert(array: pa.Array, kind: pa.DataType) -> pa.Array:
 def _is_list(kind: pa.DataType) -> bool:
     lists = (pa.ListType, pa.LargeListType, pa.FixedSizeListType, pa.ListViewType, pa.LargeListViewType)
     return isinstance(kind, lists) and not types.is_map(kind)
-
-
-def _holds_json(kind: pa.DataType) -> bool:
-    return kind == JSON or any(_holds_json(kind.field(index).type) for index in range(kind.num_fields))
 
 
 def _parse_json(value: Any, kind: pa.DataType) -> Any:

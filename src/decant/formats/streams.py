@@ -21,21 +21,21 @@ else:
 
 CHUNK_BYTES = 1 << 20
 CUT = "the file ends in the middle of its compressed data"
-CODEC_ERRORS = (igzip_lib.IsalError, zstd.ZstdError, lzma.LZMAError, OSError, RuntimeError)
+CODEC_ERRORS: tuple[type[Exception], ...] = (igzip_lib.error, zstd.ZstdError, lzma.LZMAError, OSError, RuntimeError)
 
-_STEP_BYTES = 32 << 10
+_STEP_BYTES = 64 << 10
 _CAREFUL_STEP_BYTES = 16
 _PROBE_BYTES = 4 << 10
 _SKIPPABLE_FRAME = b"\x2a\x4d\x18"  # of zstd and lz4, after a byte from 0x50 to 0x5F
 _DICTIONARY_FRAME = b"\x5d" + _SKIPPABLE_FRAME  # where a .warc.zst keeps its dictionary
-_ANY_WINDOW = {zstd.DecompressionParameter.window_log_max: 31}  # as `zstd --long=31` writes
+_ANY_WINDOW: dict[int, int] = {zstd.DecompressionParameter.window_log_max: 31}  # as `zstd --long=31` writes
 
 
 @dataclass(frozen=True)
 class Codec:
     name: str
     magic: bytes
-    decompressor: Callable[[], Any]  # for one member, with the interface of `bz2.BZ2Decompressor`
+    decompressor: Callable[..., Any]  # for one member, with the interface of `bz2.BZ2Decompressor`
 
 
 GZIP = Codec("gzip", b"\x1f\x8b\x08", partial(igzip_lib.IgzipDecompressor, flag=igzip_lib.DECOMP_GZIP))
@@ -81,7 +81,7 @@ def chunks(file: InputFile, start: int, stop: int) -> Iterator[Chunk]:
 
 def member(source: BinaryIO, codec: Codec, start: int, stop: int) -> Generator[Chunk, None, int | None]:
     """Yield one member's data, and return where it ends, or None if it is damaged."""
-    given = 0
+    given = 0  # bytes yielded, which a second attempt passes over
     careful_from = stop
     while True:
         decompressor = codec.decompressor()

@@ -6,6 +6,7 @@ from itertools import islice
 from typing import NamedTuple
 
 import pyarrow as pa
+from fastwarc.warc import WarcHeader
 
 from decant.formats import bodies
 from decant.formats.columns import CHARSET, HTML, OFFSET, UNREADABLE
@@ -76,11 +77,13 @@ class _Batch:
 
     def add(self, record: Record, document: _Document, dump: str | None) -> None:
         get = record.headers.get
-        url = get("WARC-Target-URI")
+        url = get(WarcHeader.WARC_TARGET_URI)
         if url and url[0] == "<" and url[-1] == ">":  # as WARC 1.0's grammar had it, and wget writes it
             url = url[1:-1]
         text, html, charset, fault = document
-        self._rows.append((text, get("WARC-Record-ID"), dump, url, get("WARC-Date"), charset, fault, record.offset))
+        self._rows.append(
+            (text, get(WarcHeader.WARC_RECORD_ID), dump, url, get(WarcHeader.WARC_DATE), charset, fault, record.offset)
+        )
         start = self._ends[-1]
         end = start + len(html or b"")
         if html is not None:
@@ -107,7 +110,7 @@ def _from_start(file: InputFile) -> Iterator[Record]:
 
 
 def _kind(record: Record) -> str:
-    kind = (record.headers.get("WARC-Type") or "").lower()
+    kind = (record.headers.get(WarcHeader.WARC_TYPE) or "").lower()
     return kind if kind in _CAPTURES or kind in _OTHER_RECORDS else "unknown record"
 
 
@@ -124,7 +127,7 @@ def _media_type(header: str | None) -> str | None:
 def _document(record: Record, kind: str) -> _Document | str:
     """The document in a capture, or what the capture is instead."""
     body: bodies.Body = record.block
-    declared = record.headers.get("Content-Type")
+    declared = record.headers.get(WarcHeader.CONTENT_TYPE)
     chunked = False
     if kind == "response" and (status := _STATUS.match(body)):
         if status[1] not in (b"200", b"203"):
@@ -134,14 +137,14 @@ def _document(record: Record, kind: str) -> _Document | str:
             return _Document(fault="too_large")
         start = end.end() if end else len(body)
         http = parse_headers(bytes(body[:start]).lstrip())
-        body, declared = body[start:], http.get("Content-Type")
+        body, declared = body[start:], http.get(WarcHeader.CONTENT_TYPE)
         chunked = "chunked" in (http.get("Transfer-Encoding") or "").lower()
     elif _media_type(declared) == "application/http":
         declared = None
     media_type = _media_type(declared)
     if kind == "conversion" and media_type in (None, "text/plain"):
         return _Document(fault=record.fault) if record.fault else _Document(text=str(body, "utf-8", "replace"))
-    if (identified := _media_type(record.headers.get("WARC-Identified-Payload-Type"))) not in _UNKNOWN_TYPES:
+    if (identified := _media_type(record.headers.get(WarcHeader.WARC_IDENTIFIED_PAYLOAD_TYPE))) not in _UNKNOWN_TYPES:
         media_type = identified
     if media_type not in _HTML_TYPES and media_type not in _UNKNOWN_TYPES:
         return str(media_type)

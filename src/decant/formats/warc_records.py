@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import BinaryIO, NamedTuple
 
-from fastwarc.warc import HeaderMap
+from fastwarc.warc import HeaderMap, WarcHeader
 
 from decant.formats.damage import MAX_RECORD_BYTES, ReadReport
 from decant.formats.inputs import InputFile, Piece, byte_pieces
@@ -20,10 +20,12 @@ RECORD_START = re.compile(rb"WARC/\d\.\d\d?\r?\n[\w-]{1,64}:")
 HEADER_END = re.compile(rb"\n\r?\n")
 MAX_HEADER_BYTES = 256 << 10
 
-_LINE_ENDS = re.compile(rb"[\r\n]*")
-_RECORD_END = re.compile(rb"\r\n\r\n|\n\n")
+_BLANK = re.compile(rb"[\r\n]+|\xef\xbb\xbf")
+_RECORD_END = re.compile(rb"(?:\r\n\r\n|\n\n)[\r\n]*(?:WARC/|\Z)")
 _LOOK_AHEAD = 128  # enough for a record's end and the next one's start
 _SLACK = 16  # a record whose length is off by no more than this is kept
+_ENDS_EARLY = "the data ends in the middle of a record"
+_WRONG_LENGTH = "a record does not end where its Content-Length says"
 _LONGEST_CREDIBLE = 1 << 40
 _LONGEST_STORED_BLOCK = 65535  # of deflate
 
@@ -48,14 +50,9 @@ def records(piece: Piece, report: ReadReport) -> Iterator[Record]:
         plain = codec_of(source) is None
     offset = -1
     for start, run in groupby(chunks(piece.file, piece.start, piece.stop), _RunStart()):
-        scanner = _Scanner(run, piece.size if plain else _LONGEST_CREDIBLE)
-        for at, headers, block, fault in scanner.records():
+        for at, headers, block, fault in _Scanner(run, start, plain, piece, report).records():
             offset = start + at if plain else max(start, offset + 1)
             yield Record(offset, headers, block, fault)
-            scanner.tell(report, piece.file, start, plain)
-        scanner.tell(report, piece.file, start, plain)
-        if scanner.damage:
-            report.damaged(piece.file, f"byte {scanner.member:,}", scanner.damage)
 
 
 class _RunStart:
@@ -66,7 +63,7 @@ class _RunStart:
         self._start = 0
 
     def __call__(self, chunk: Chunk) -> int:
-        opens = chunk.data.startswith(MAGIC) or self._last.damage or (chunk.damage and MAGIC.startswith(chunk.data))
+        opens = chunk.data.startswith(MAGIC) or self._last.damage or chunk.damage not in (None, CUT)
         if opens and chunk.member != self._last.member:
             self._start = chunk.member
         self._last = chunk
@@ -76,58 +73,59 @@ class _RunStart:
 class _Scanner:
     """A window that slides over one run."""
 
-    def __init__(self, run: Iterator[Chunk], longest: int) -> None:
+    def __init__(self, run: Iterator[Chunk], start: int, plain: bool, piece: Piece, report: ReadReport) -> None:
         self._run = run
-        self._longest = longest
+        self._start = start
+        self._plain = plain
+        self._piece = piece
+        self._report = report
         self._data = b""
         self._at = 0
         self._passed = 0  # bytes of the run before the window
-        self._findings: list[tuple[int, str]] = []
-        self.member = 0
-        self.damage: str | None = None
+        self._damage: str | None = None  # why the run ends early, once its end is in the window
 
-    def tell(self, report: ReadReport, file: InputFile, start: int, plain: bool) -> None:
-        for at, cause in self._findings:
-            place = f"byte {start + at:,}" if plain else f"byte {at:,} of the stream at byte {start:,}"
-            report.damaged(file, place, cause)
-        self._findings.clear()
-
-    def records(self) -> Iterator[Record]:
+    def records(self) -> Iterator[tuple[int, HeaderMap, memoryview, str | None]]:
         while self._find_record():
             start = self._passed + self._at
-            if not (end := HEADER_END.search(self._data, self._at, self._at + MAX_HEADER_BYTES)):
-                self._have(MAX_HEADER_BYTES)
-                end = HEADER_END.search(self._data, self._at, self._at + MAX_HEADER_BYTES)
-            stop = end.end() if end else self._at + MAX_HEADER_BYTES
-            if not end or RECORD_START.search(self._data, self._at + 1, stop):
+            if (headers := self._headers()) is None:
                 self._note(start, "a record's header is cut short")
-                self._at += 1
-                self._skip_to_record()
-                continue
-            headers = parse_headers(self._data[self._at : stop])
-            self._at = stop
-            yield Record(start, headers, *self._block(start, _length(headers)))
+            else:
+                yield start, headers, *self._block(start, _length(headers))
+
+    def _headers(self) -> HeaderMap | None:
+        if not (end := HEADER_END.search(self._data, self._at, self._at + MAX_HEADER_BYTES)):
+            self._have(MAX_HEADER_BYTES)
+            end = HEADER_END.search(self._data, self._at, self._at + MAX_HEADER_BYTES)
+        stop = end.end() if end else self._at + MAX_HEADER_BYTES
+        later_starts = [found.start() for found in RECORD_START.finditer(self._data, self._at + 1, stop)]
+        if later_starts or not end:
+            self._at = max(later_starts, default=self._at + 1)
+            self._skip_to_record()
+            return None
+        head, self._at = self._data[self._at : stop], stop
+        return parse_headers(head)
 
     def _block(self, start: int, length: int | None) -> tuple[memoryview, str | None]:
-        if length is None or length > self._longest:
+        if length is None or length > (self._piece.size if self._plain else _LONGEST_CREDIBLE):
             return self._broken_block(start, length)
         if length > MAX_RECORD_BYTES:
             beginning = self._beginning()
             if not self._skip(length):
-                self._note(start, "the data ends in the middle of a record")
+                self._note(start, _ENDS_EARLY)
             return beginning, "too_large"
-        whole = self._have(length + _LOOK_AHEAD)
-        end = self._at + length
-        if not whole and self.damage not in (None, CUT):
+        self._have(length + _LOOK_AHEAD)  # which reaches the checksum of a member that holds one record
+        declared = self._at + length
+        end = declared if _RECORD_END.match(self._data, declared) else self._real_end(declared)
+        corrupt = self._damage not in (None, CUT) and not RECORD_START.search(
+            self._data, declared, declared + _LOOK_AHEAD
+        )
+        if end is None or corrupt:
             return self._broken_block(start, length)
-        if not _RECORD_END.match(self._data, end):
-            found = self._real_end(end)
-            if found is None:
-                return self._broken_block(start, length)
-            self._note(start, "a record does not end where its Content-Length says; it was kept")
-            end = found
-        block = memoryview(self._data)[self._at : end]
-        self._at = end
+        block, self._at = memoryview(self._data)[self._at : end], end
+        if end != declared:
+            self._note(start, f"{_WRONG_LENGTH}, but is near enough to be kept")
+        elif self._plain and self._data[end : end + 4] in (b"", b"\r", b"\r\n", b"\r\n\r"):
+            self._note(start, "the data ends before the blank line that closes a record")
         return block, None
 
     def _real_end(self, end: int) -> int | None:
@@ -135,19 +133,18 @@ class _Scanner:
         following = RECORD_START.search(self._data, max(self._at, end - _SLACK), end + _LOOK_AHEAD)
         stop = following.start() if following else len(self._data)
         if abs(stop - end) > _SLACK:
-            return None
+            # Either garbage follows a sound record, or the length reaches into another record and met a blank line.
+            closed = self._data.startswith(b"\r\n\r\n", end)
+            return end if closed and not RECORD_START.search(self._data, self._at, end) else None
         if self._data.endswith(b"\r\n\r\n", self._at, stop):
             return stop - 4
         return min(stop, end) if following or stop >= end else None
 
     def _broken_block(self, start: int, length: int | None) -> tuple[memoryview, str]:
-        beginning, body = self._beginning(), self._passed + self._at
-        more = self._skip_to_record()
-        if not more and self.damage in (None, CUT) and length is not None and self._passed + self._at - body < length:
-            self._note(start, "the data ends in the middle of a record")
-            return beginning, "truncated_record"
-        self._note(start, "a record does not end where its Content-Length says")
-        return beginning, "corrupt_record"
+        beginning, declared = self._beginning(), self._passed + self._at + (length or 0)
+        cut = not self._skip_to_record() and self._damage in (None, CUT) and self._passed + self._at < declared
+        self._note(start, _ENDS_EARLY if cut else _WRONG_LENGTH)
+        return beginning, "truncated_record" if cut else "corrupt_record"
 
     def _beginning(self) -> memoryview:
         self._have(MAX_HEADER_BYTES)
@@ -157,8 +154,7 @@ class _Scanner:
         while self._have(_LOOK_AHEAD) or self._at < len(self._data):
             if RECORD_START.match(self._data, self._at):
                 return True
-            blank = _LINE_ENDS.match(self._data, self._at)
-            if blank and blank.end() > self._at:
+            if blank := _BLANK.match(self._data, self._at):
                 self._at = blank.end()
                 continue
             start = self._passed + self._at
@@ -188,8 +184,11 @@ class _Scanner:
         if missing <= 0:
             return True
         parts = []
-        for data, self.member, self.damage in self._run:
+        for data, start, damage in self._run:
             parts.append(data)
+            if damage:
+                self._damage = damage
+                self._report.damaged(self._piece.file, f"byte {start:,}", damage)
             if (missing := missing - len(data)) <= 0:
                 break
         if parts:
@@ -198,12 +197,14 @@ class _Scanner:
         return missing <= 0
 
     def _note(self, at: int, cause: str) -> None:
-        if not (self.damage and self._at == len(self._data)):  # The broken stream gets one message, not two.
-            self._findings.append((at, cause))
+        if self._damage and self._at == len(self._data):
+            return  # The break in the stream is the cause, and has been reported.
+        within = f"byte {at:,} of the stream at byte {self._start:,}"
+        self._report.damaged(self._piece.file, f"byte {self._start + at:,}" if self._plain or not at else within, cause)
 
 
 def _length(headers: HeaderMap) -> int | None:
-    digits = headers.get_bytes(b"Content-Length") or b""
+    digits = headers.get_bytes(WarcHeader.CONTENT_LENGTH) or b""
     return int(digits) if digits.isdigit() and len(digits) < 20 else None
 
 
@@ -218,17 +219,17 @@ def split(file: InputFile, target_bytes: int) -> list[Piece]:
 
 def _plain_cuts(source: BinaryIO, size: int, target_bytes: int) -> Iterator[int]:
     """Hop from header to header as the reader will, up to the first damage. A search could land in a payload."""
-    at = cut = source.seek(0)
-    while True:
+    at = cut = 0
+    while at < size:
+        source.seek(at)
         head = b"".join(_header_lines(source))
-        if not RECORD_START.match(head.lstrip(b"\r\n")) or (length := _length(parse_headers(head.lstrip()))) is None:
+        if not RECORD_START.match(head) or (length := _length(parse_headers(head))) is None:
             return
         if at - cut >= target_bytes:
             yield (cut := at)
-        at += len(head) + length
-        if at > size or (source.seek(at) and source.read(4) != b"\r\n\r\n"):
+        at = source.seek(min(size, at + len(head) + length)) + 4
+        if source.read(4) != b"\r\n\r\n":
             return
-        at += 4
 
 
 def _header_lines(source: BinaryIO) -> Iterator[bytes]:

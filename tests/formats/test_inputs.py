@@ -1,0 +1,73 @@
+import json
+import os
+
+import pytest
+
+from decant.errors import UsageError
+from decant.formats.inputs import find_inputs
+
+
+def create(folder, *names):
+    for name in names:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text("{}")
+
+
+def names(*inputs):
+    return [file.name for file in find_inputs(inputs)]
+
+
+def test_a_folder_gives_all_but_what_is_known_not_to_be_data(tmp_path):
+    data = ["a/b/c.warc.gz", "license.jsonl", "notes.txt", "part-0", "readme.parquet"]
+    others = ["README.md", "a/warc.paths.gz", "a/index.cdxj", "_SUCCESS", "run.json", ".hidden", ".git/config"]
+    create(tmp_path, *data, *others)
+    assert names(tmp_path) == data
+    assert names(tmp_path / "README.md") == ["README.md"]
+
+
+def test_each_file_comes_once_whatever_the_order(tmp_path, monkeypatch):
+    create(tmp_path, "a/1.jsonl", "a/2.jsonl", "b[1]/3.jsonl")
+    (tmp_path / "a" / "loop").symlink_to(tmp_path / "a")
+    (tmp_path / "b[1]" / "link.jsonl").symlink_to(tmp_path / "a" / "1.jsonl")
+    monkeypatch.chdir(tmp_path)
+    arguments = ["b[1]", "a/*.jsonl", tmp_path / "a", "./a/../a/2.jsonl"]
+    assert names(*arguments) == ["a/1.jsonl", "a/2.jsonl", "b[1]/3.jsonl"]
+    assert find_inputs(arguments) == find_inputs(arguments[::-1])
+    assert names("b[1]/3*") == ["3.jsonl"]
+
+
+def test_a_glob_starts_from_its_last_plain_folder(tmp_path):
+    create(tmp_path, "x/a/1.warc", "x/b/c/2.warc", "x/b/3.wet")
+    assert names(tmp_path / "x/**/*.warc") == ["a/1.warc", "b/c/2.warc"]
+
+
+def test_an_output_folder_means_its_kept_documents(tmp_path):
+    create(tmp_path, "out/data/default/0.parquet", "out/removed/0.parquet", "out/report.html")
+    (tmp_path / "out/run.json").write_text(json.dumps({"format_version": 1, "complete": True}))
+    assert names(tmp_path / "out") == ["data/default/0.parquet"]
+    assert names(tmp_path) == names(tmp_path / "*") == ["out/data/default/0.parquet"]
+    (tmp_path / "out/run.json").write_text(json.dumps({"format_version": 1, "complete": False}))
+    with pytest.raises(UsageError, match="has not finished"):
+        names(tmp_path / "out")
+
+
+@pytest.mark.parametrize(
+    ("argument", "cause"),
+    [
+        ("missing.warc", "does not exist"),
+        ("", "does not exist"),
+        ("*.warc", "no data files"),
+        ("empty", "no data files"),
+        ("pipe", "not a regular file"),
+        ("dangling", "Cannot read .*link.warc"),
+        ("s3://bucket/a.warc.gz", "must be local"),
+        ("cc://CC-MAIN-2025-13", "must be local"),
+    ],
+)
+def test_wrong_inputs_name_the_cause(tmp_path, monkeypatch, argument, cause):
+    monkeypatch.chdir(tmp_path)
+    create(tmp_path, "empty/README.md", "dangling/a.warc")
+    (tmp_path / "dangling/link.warc").symlink_to("nowhere")
+    os.mkfifo("pipe")
+    with pytest.raises(UsageError, match=cause):
+        names(argument)
