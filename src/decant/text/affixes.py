@@ -1,0 +1,148 @@
+"""Where punctuation parts from a word: at its front, at its end and inside it.
+
+Each rule looks at `data[start:stop]`, a stretch without white space, and answers in bytes.
+"""
+
+from decant.kernels import helper, inline
+from decant.text.column import Bytes
+from decant.text.english import Trait, Traits
+from decant.text.utf8 import char_before, read_char
+from decant.text.vocabulary import Vocabulary, index_of, word_key
+
+_DOT, _COMMA, _HYPHEN, _PLUS, _STAR, _CARET, _TILDE, _APOSTROPHE, _DOLLAR = b".,-+*^~'$"
+_COLON, _SLASH, _LESS, _GREATER, _EQUALS, _AT, _UNDERSCORE, _QUESTION, _HASH = b":/<>=@_?#"
+_SMALL_S, _CAPITAL_S, _CAPITAL_U, _CAPITAL_A, _CAPITAL_C = b"sSUAC"
+_ELLIPSIS, _EN_DASH, _EM_DASH, _CURLY_APOSTROPHE = map(ord, "…–—’")
+
+_LONGEST_UNIT = 5
+_ALPHABETIC = Trait.SMALL | Trait.CAPITAL
+
+
+@helper
+def _traits_at(data: Bytes, at: int, stop: int, traits: Traits) -> int:
+    return traits[read_char(data, at)[0]] if at < stop else 0
+
+
+@helper
+def _traits_before(data: Bytes, start: int, at: int, traits: Traits) -> int:
+    return traits[read_char(data, char_before(data, at))[0]] if at > start else 0
+
+
+@inline
+def _run_length(data: Bytes, at: int, stop: int) -> int:
+    """How many times the byte at `at` stands there in a row."""
+    end = at + 1
+    while end < stop and data[end] == data[at]:
+        end += 1
+    return end - at
+
+
+@helper
+def prefix_size(data: Bytes, start: int, stop: int, traits: Traits) -> int:
+    code, size = read_char(data, start)
+    if traits[code] & Trait.LEADING:
+        return size
+    if code == _DOT:
+        dots = _run_length(data, start, stop)
+        return dots if dots > 1 else 0
+    if code == _PLUS:
+        return 0 if _traits_at(data, start + 1, stop, traits) & Trait.DIGIT else 1
+    country = 2 if code == _CAPITAL_U and data[start + 1] == _CAPITAL_S else int(code in (_CAPITAL_A, _CAPITAL_C))
+    return country + 1 if country and start + country < stop and data[start + country] == _DOLLAR else 0
+
+
+@helper
+def suffix_size(data: Bytes, start: int, stop: int, traits: Traits, units: Vocabulary) -> int:
+    last = char_before(data, stop)
+    code = read_char(data, last)[0]
+    if traits[code] & Trait.TRAILING:
+        return stop - last
+    if last == start:
+        return 0
+    previous = char_before(data, last)
+    before = read_char(data, previous)[0]
+    if code == _DOT:
+        while last > start and data[last - 1] == _DOT:
+            last -= 1
+        if before == _DOT or traits[before] & Trait.BEFORE_STOP:
+            return stop - last
+        return 1 if traits[before] & _traits_before(data, start, previous, traits) & Trait.CAPITAL else 0
+    if code in (_SMALL_S, _CAPITAL_S) and before in (_APOSTROPHE, _CURLY_APOSTROPHE):
+        return stop - previous
+    if traits[before] & Trait.DIGIT and (code == _PLUS or traits[code] & Trait.CURRENCY):
+        return stop - last
+    for at in range(max(start + 1, stop - _LONGEST_UNIT), stop):
+        if traits[data[at - 1]] & Trait.DIGIT and index_of(units, word_key(data, at, stop)) >= 0:
+            return stop - at
+    return 0
+
+
+@helper
+def infix_size(data: Bytes, start: int, at: int, stop: int, traits: Traits) -> int:
+    """The size of the mark at `at`, if it splits the stretch."""
+    code, size = read_char(data, at)
+    if code == _ELLIPSIS or traits[code] & Trait.ICON:
+        return size
+    before, after = _traits_before(data, start, at, traits), _traits_at(data, at + size, stop, traits)
+    if code == _DOT:
+        dots = _run_length(data, at, stop)
+        ends_sentence = before & (Trait.SMALL | Trait.QUOTE) and after & (Trait.CAPITAL | Trait.QUOTE)
+        return dots if dots > 1 or ends_sentence else 0
+    if code == _COMMA:
+        return 1 if before & _ALPHABETIC and after & _ALPHABETIC else 0
+    arithmetic = before & Trait.DIGIT and code in (_PLUS, _HYPHEN, _STAR, _CARET)
+    if arithmetic and (after & Trait.DIGIT or (at + 1 < stop and data[at + 1] == _HYPHEN)):
+        return 1
+    if not before & (_ALPHABETIC | Trait.DIGIT):
+        return 0
+    if code == _HYPHEN:
+        size = _run_length(data, at, min(at + 3, stop))
+    elif code == _EM_DASH and at + size < stop and read_char(data, at + size)[0] == _EM_DASH:
+        size *= 2
+    elif code not in (_EN_DASH, _EM_DASH, _TILDE, _COLON, _SLASH, _LESS, _GREATER, _EQUALS):
+        return 0
+    return size if _traits_at(data, at + size, stop, traits) & _ALPHABETIC else 0
+
+
+@helper
+def is_address(data: Bytes, start: int, stop: int, traits: Traits) -> bool:
+    """Whether this is a web or mail address, which stays whole."""
+    may_be_scheme = True
+    for at in range(start, stop):
+        byte = data[at]
+        after_scheme = may_be_scheme and at >= start + 2 and byte == _COLON and data[at + 1] == data[at + 2] == _SLASH
+        host = at + 3 if after_scheme else at + 1 if byte == _AT and at > start else at
+        if (at == start or host > at) and _starts_with_host(data, host, stop, traits):
+            return True
+        may_be_scheme &= traits[byte] & (_ALPHABETIC | Trait.DIGIT) != 0 or byte in (_PLUS, _HYPHEN, _DOT, _UNDERSCORE)
+    return False
+
+
+@helper
+def _starts_with_host(data: Bytes, at: int, stop: int, traits: Traits) -> bool:
+    """Labels joined by dots, the last of small letters, or four numbers; then nothing but a port or a path."""
+    dots = label_chars = 0
+    small = numeric = True
+    while at < stop:
+        code, size = read_char(data, at)
+        if code == _DOT:
+            if not label_chars or data[at - 1] in (_HYPHEN, _UNDERSCORE):
+                return False
+            dots, label_chars, small = dots + 1, 0, True
+        elif (
+            code > 0xA0
+            or traits[code] & (_ALPHABETIC | Trait.DIGIT)
+            or (label_chars and code in (_HYPHEN, _UNDERSCORE))
+        ):
+            label_chars += 1
+            small &= traits[code] & Trait.SMALL != 0
+            numeric &= traits[code] & Trait.DIGIT != 0
+        else:
+            break
+        at += size
+    if at + 2 < stop and data[at] == _COLON and traits[data[at + 1]] & traits[data[at + 2]] & Trait.DIGIT:
+        at += 1
+        while at < stop and traits[data[at]] & Trait.DIGIT:
+            at += 1
+    named = (dots > 0 and small and label_chars > 1) or (dots == 3 and numeric and label_chars > 0)
+    return named and (at == stop or data[at] in (_SLASH, _QUESTION, _HASH))

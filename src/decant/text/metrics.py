@@ -1,0 +1,132 @@
+"""Metrics: named numbers measured on each document. To add one, add an entry to `METRICS`.
+
+Importing this module compiles and loads nothing; `measure` does.
+"""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from decant.errors import unknown_name
+from decant.text.column import Column
+from decant.text.unicode import Flag
+
+if TYPE_CHECKING:
+    from decant.text.documents import Documents
+    from decant.text.spans import Parts
+
+ENGLISH_STOP_WORDS = ("the", "be", "to", "of", "and", "that", "have", "with")
+
+_SHORT_LINES = re.compile(r"lines_up_to_([0-9]{1,9})_chars")
+
+
+class Metric(NamedTuple):
+    description: str
+    compute: Callable[["Documents"], np.ndarray]
+
+
+def _share(parts: "Parts", chosen: np.ndarray) -> np.ndarray:
+    return parts.total(chosen) / parts.number
+
+
+def _repeated_chars(parts: "Parts") -> np.ndarray:
+    return parts.total(parts.spans.chars * parts.repeated)
+
+
+def _ngram_share(n: int, description: str) -> Metric:
+    return Metric(description, lambda docs: docs.ngram_chars[n] / docs.text.chars)
+
+
+def _short_lines(most: int) -> Metric:
+    return Metric(
+        f"share of text lines with at most {most} characters; any number may stand in the name",
+        lambda docs: _share(docs.text_lines, docs.text_lines.spans.chars <= most),
+    )
+
+
+def _mean_real_word_length(docs: "Documents") -> np.ndarray:
+    count, chars = docs.real_words()
+    return chars / count
+
+
+METRICS = {
+    "chars": Metric("Unicode characters", lambda docs: docs.text.chars),
+    "words": Metric("words, each punctuation mark being one", lambda docs: docs.word_count),
+    "real_words": Metric("words that are not only punctuation", lambda docs: docs.real_words()[0]),
+    "sentences": Metric("sentences", lambda docs: docs.sentences()),
+    "text_lines": Metric("lines that are not blank", lambda docs: docs.text_lines.number),
+    "stop_words": Metric("how many different stop words occur", lambda docs: docs.distinct_stop_words()),
+    "mean_word_length": Metric("characters per real word", _mean_real_word_length),
+    "alphabetic_words": Metric(
+        "share of words that contain a letter", lambda docs: docs.words_with_letters() / docs.word_count
+    ),
+    "hashes_per_word": Metric("'#' per word", lambda docs: docs.text.count("#") / docs.word_count),
+    "ellipses_per_word": Metric(
+        "'...' and '…' per word", lambda docs: (docs.text.count("...") + docs.text.count("…")) / docs.word_count
+    ),
+    "newlines_per_word": Metric("newlines per word", lambda docs: docs.newlines / docs.word_count),
+    "bullet_lines": Metric(
+        "share of all lines that start with '•' or '-'",
+        lambda docs: _share(docs.all_lines, docs.all_lines.spans.starts_with("•", "-")),
+    ),
+    "ellipsis_lines": Metric(
+        "share of all lines that end with '...' or '…'",
+        lambda docs: _share(docs.all_lines, docs.all_lines.spans.ends_with("...", "…")),
+    ),
+    "punctuated_lines": Metric(
+        "share of text lines whose last character ends a sentence",
+        lambda docs: _share(docs.text_lines, docs.text_lines.spans.ends_in(Flag.SENTENCE_END)),
+    ),
+    "lines_up_to_30_chars": _short_lines(30),
+    "repeated_paragraphs": Metric(
+        "share of paragraphs that repeat an earlier one", lambda docs: _share(docs.paragraphs, docs.paragraphs.repeated)
+    ),
+    "repeated_paragraph_chars": Metric(
+        "share of characters in those paragraphs", lambda docs: _repeated_chars(docs.paragraphs) / docs.text.chars
+    ),
+    "repeated_lines": Metric(
+        "share of lines that repeat an earlier one", lambda docs: _share(docs.lines, docs.lines.repeated)
+    ),
+    "repeated_line_chars": Metric(
+        "share of characters in those lines", lambda docs: _repeated_chars(docs.lines) / docs.text.chars
+    ),
+    "repeated_text_line_chars": Metric(
+        "share of characters, newlines aside, in text lines that repeat an earlier one",
+        lambda docs: _repeated_chars(docs.text_lines) / (docs.text.chars - docs.newlines),
+    ),
+    **{f"top_{n}gram_chars": _ngram_share(n, f"share of characters in the commonest word {n}-gram") for n in (2, 3, 4)},
+    **{
+        f"repeated_{n}gram_chars": _ngram_share(n, f"share of characters in word {n}-grams that repeat an earlier one")
+        for n in range(5, 11)
+    },
+}
+
+
+def find_metric(name: str) -> Metric:
+    if short := _SHORT_LINES.fullmatch(name):
+        return _short_lines(int(short[1]))
+    if name not in METRICS:
+        raise unknown_name("metric", name, METRICS)
+    return METRICS[name]
+
+
+def measure(
+    column: Column, names: Iterable[str], stop_words: Sequence[str] = ENGLISH_STOP_WORDS
+) -> dict[str, np.ndarray]:
+    """A float64 array for each name. A null is an empty text, and a share or mean of nothing is 0."""
+    metrics = {name: find_metric(name) for name in names}
+    if not metrics:
+        return {}
+    from decant.text.documents import Documents
+    from decant.text.spans import document_blocks
+
+    blocks = []
+    with np.errstate(divide="ignore", invalid="ignore"):
+        for block in document_blocks(column):
+            documents = Documents(block, tuple(stop_words))
+            blocks.append([metric.compute(documents) for metric in metrics.values()])
+    values = np.concatenate(blocks, axis=1, dtype=np.float64)
+    values[~np.isfinite(values)] = 0
+    return dict(zip(metrics, values, strict=True))

@@ -1,0 +1,211 @@
+"""Stretches of text, such as documents or lines, and what can be found out about each of them at once."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from decant.errors import DecantError
+from decant.kernels import helper, kernel
+from decant.text.column import Bytes, Column, Offsets, buffers
+from decant.text.hashing import hash_bytes
+from decant.text.unicode import Flag, flags
+from decant.text.utf8 import char_before, read_char
+from decant.text.vectors import WIDTH, bytes_between, count_bits, lowest_bit
+
+Mask = NDArray[np.bool_]
+
+BLOCK_BYTES = 1 << 19  # small enough for a block's words to stay in the processor's cache
+LONGEST_DOCUMENT = 1 << 30  # bytes; words are located by 32-bit numbers
+PADDING = 2 * WIDTH  # kernels may read this far past the end of a span
+CASE_BIT = 0x20
+
+
+@dataclass(frozen=True)
+class Spans:
+    """Span i is `data[starts[i] : stops[i]]`. Spans are in order, do not overlap, and `PADDING` follows the last."""
+
+    data: Bytes
+    starts: Offsets
+    stops: Offsets
+
+    def __getitem__(self, chosen: Mask) -> "Spans":
+        return Spans(self.data, self.starts[chosen], self.stops[chosen])
+
+    @property
+    def empty(self) -> Mask:
+        return self.starts == self.stops
+
+    @cached_property
+    def chars(self) -> Offsets:
+        return _count_chars(self.data, self.starts, self.stops, np.empty_like(self.starts))
+
+    @cached_property
+    def stripped(self) -> "Spans":
+        stripped = Spans(self.data, self.starts.copy(), self.stops.copy())
+        _strip(self.data, stripped.starts, stripped.stops, flags())
+        return stripped
+
+    def count(self, phrase: str, *, any_case: bool = False) -> Offsets:
+        """As `str.count`. `any_case` applies to ASCII letters."""
+        pattern = np.array(bytearray(phrase.encode()))
+        set_bits = np.array([CASE_BIT * (any_case and bytes([byte]).isalpha()) for byte in pattern], np.uint8)
+        counts = np.zeros_like(self.starts)
+        _count_matches(self.data, self.starts, self.stops, pattern | set_bits, set_bits, counts)
+        return counts
+
+    def contains(self, phrases: Iterable[str]) -> Mask:
+        """Whether any of the phrases occurs, with ASCII letters in either case."""
+        return sum((self.count(phrase, any_case=True) for phrase in phrases), np.zeros_like(self.starts)) > 0
+
+    def starts_with(self, *phrases: str) -> Mask:
+        return np.logical_or.reduce([self._holds(text, self.starts) for text in map(str.encode, phrases)])
+
+    def ends_with(self, *phrases: str) -> Mask:
+        return np.logical_or.reduce([self._holds(text, self.stops - len(text)) for text in map(str.encode, phrases)])
+
+    def ends_in(self, flag: Flag) -> Mask:
+        """Whether the last character has this flag."""
+        return flags()[_last_chars(self.data, self.starts, self.stops, np.zeros_like(self.starts))] & flag.value != 0
+
+    def _holds(self, text: bytes, at: Offsets) -> Mask:
+        found = self.stops - self.starts >= len(text)
+        for index, byte in enumerate(text):
+            found &= self.data[at + index] == byte
+        return found
+
+
+@dataclass(frozen=True)
+class Parts:
+    """What documents were split into: document i has the spans `bounds[i] : bounds[i + 1]`."""
+
+    spans: Spans
+    bounds: Offsets
+
+    @property
+    def number(self) -> Offsets:
+        return np.diff(self.bounds)
+
+    def only(self, chosen: Mask) -> "Parts":
+        return Parts(self.spans[chosen], np.searchsorted(np.flatnonzero(chosen), self.bounds))
+
+    def total(self, values: np.ndarray) -> Offsets:
+        """Each document's sum of a value that is given per span."""
+        return np.diff(np.concatenate([[0], np.cumsum(values)])[self.bounds])
+
+    @cached_property
+    def repeated(self) -> Mask:
+        """Whether the same text came earlier in the same document."""
+        repeated = np.zeros(len(self.spans.starts), np.bool_)
+        table = np.empty(4 * self.number.max(initial=1), np.uint64)
+        _mark_repeats(self.spans.data, self.spans.starts, self.spans.stops, self.bounds, table, repeated)
+        return repeated
+
+
+def padded(data: Bytes, offsets: Offsets) -> Spans:
+    """A copy of adjacent rows, with the room after it that kernels need."""
+    copy = np.concatenate([data[offsets[0] : offsets[-1]], np.zeros(PADDING, np.uint8)])
+    return Spans(copy, offsets[:-1] - offsets[0], offsets[1:] - offsets[0])
+
+
+def document_blocks(column: Column) -> Iterator[Spans]:
+    """A text column as one or more blocks of whole documents."""
+    data, offsets = buffers(column)
+    if (longest := np.diff(offsets).max(initial=0)) > LONGEST_DOCUMENT:
+        raise DecantError(f"A document has {longest:,} bytes; the filters take at most {LONGEST_DOCUMENT:,}. Split it.")
+    first = 0
+    for stop in [*np.flatnonzero(np.diff((offsets[:-1] - offsets[0]) // BLOCK_BYTES)) + 1, len(offsets) - 1]:
+        yield padded(data, offsets[first : stop + 1])
+        first = stop
+
+
+@kernel
+def _count_chars(data: Bytes, starts: Offsets, stops: Offsets, counts: Offsets) -> Offsets:
+    for span in range(len(starts)):
+        at, stop = starts[span], stops[span]
+        count = stop - at
+        while at + WIDTH < stop:
+            count -= count_bits(bytes_between(data, at, 0x80, 0xBF, 0))
+            at += WIDTH
+        counts[span] = count - count_bits(bytes_between(data, at, 0x80, 0xBF, 0) & ((1 << stop - at) - 1))
+    return counts
+
+
+@kernel
+def _strip(data: Bytes, starts: Offsets, stops: Offsets, flags: np.ndarray) -> None:
+    for span in range(len(starts)):
+        start, stop = starts[span], stops[span]
+        while start < stop:
+            code, size = read_char(data, start)
+            if not flags[code] & Flag.SPACE:
+                break
+            start += size
+        while start < stop:
+            last = char_before(data, stop)
+            if not flags[read_char(data, last)[0]] & Flag.SPACE:
+                break
+            stop = last
+        starts[span], stops[span] = start, stop
+
+
+@kernel
+def _last_chars(data: Bytes, starts: Offsets, stops: Offsets, codes: Offsets) -> Offsets:
+    for span in range(len(starts)):
+        if starts[span] < stops[span]:
+            codes[span] = read_char(data, char_before(data, stops[span]))[0]
+    return codes
+
+
+@helper
+def matches_at(data: Bytes, at: int, pattern: Bytes, set_bits: Bytes) -> bool:
+    index = 0
+    while index < len(pattern) and data[at + index] | set_bits[index] == pattern[index]:
+        index += 1
+    return index == len(pattern)
+
+
+@kernel
+def _count_matches(
+    data: Bytes, starts: Offsets, stops: Offsets, pattern: Bytes, set_bits: Bytes, counts: Offsets
+) -> None:
+    """One sweep over all the spans, which stops only where three of the pattern's bytes agree."""
+    if len(starts) == 0:
+        return
+    size = len(pattern)
+    middle, last = size // 2, size - 1
+    probes, bits = (pattern[0], pattern[middle], pattern[last]), (set_bits[0], set_bits[middle], set_bits[last])
+    span = free = 0
+    for base in range(starts[0], stops[-1] - last, WIDTH):
+        hits = bytes_between(data, base, probes[0], probes[0], bits[0])
+        hits &= bytes_between(data, base + middle, probes[1], probes[1], bits[1])
+        hits &= bytes_between(data, base + last, probes[2], probes[2], bits[2])
+        while hits:
+            at = base + lowest_bit(hits)
+            hits &= hits - 1
+            while stops[span] <= at and span < len(starts) - 1:
+                span += 1
+            if free <= at and starts[span] <= at <= stops[span] - size and matches_at(data, at, pattern, set_bits):
+                counts[span] += 1
+                free = at + size
+
+
+@kernel
+def _mark_repeats(
+    data: Bytes, starts: Offsets, stops: Offsets, bounds: Offsets, table: np.ndarray, repeated: Mask
+) -> None:
+    for document in range(len(bounds) - 1):
+        first, stop = bounds[document], bounds[document + 1]
+        if stop - first < 2:
+            continue
+        size = 4 * (stop - first)
+        for slot in range(size):
+            table[slot] = 0
+        for span in range(first, stop):
+            key = hash_bytes(data, starts[span], stops[span]) | np.uint64(1)
+            slot = int(np.int64(key >> np.uint64(33))) * size >> 31
+            while table[slot] != 0 and table[slot] != key:
+                slot = slot + 1 if slot + 1 < size else 0
+            repeated[span] = table[slot] == key
+            table[slot] = key
