@@ -5,7 +5,7 @@ further than the next one, so time is linear.
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from ipaddress import IPv4Address, IPv4Network
 
@@ -26,13 +26,15 @@ _LETTER = "A-Za-zÀ-ÖØ-öø-ɏ\u0300-\u0373\u0386-\u052f\u1e00-\u1eff"
 _FILE_TYPES = "avif|bmp|css|gif|gz|html?|ico|jpe?g|js|json|mjs|mp[34]|pdf|png|service|svg|tar|tgz|tiff?|txt|webp"
 _MAIL_DOMAIN = re.compile(
     rf"""@(?!v?[0-9]+\.[0-9])  # package@1.2.3
-    (?![{_LETTER}0-9.-]*+@)  # this is the name in the next address
+    (?!(?<=\bgit@)[a-z.-]++:[a-zA-Z])  # git@host:repository
     (?:[{_LETTER}0-9][{_LETTER}0-9-]*+\.)+
-    (?!(?i:{_FILE_TYPES})(?![{_LETTER}]))(?:xn--[a-z0-9]++|[{_LETTER}]{{2,}}+)
-    |@\[(?:[0-9]{{1,3}}(?:\.[0-9]{{1,3}}){{3}}|IPv6:[0-9A-Fa-f:.]++)\]""",
+    (?!(?i:{_FILE_TYPES})(?![{_LETTER}]))(?:xn--[{_LETTER}0-9]++|[{_LETTER}]{{2,}}+)
+    |@\[(?:[0-9]{{1,3}}(?:\.[0-9]{{1,3}}){{3}}|IPv6:[0-9A-Fa-f:.]++)\](?:[{_LETTER}0-9.-]*[{_LETTER}])?""",
     re.VERBOSE,
 )
-_NAME_BACKWARDS = re.compile(rf"(?:[_%+'’-]*+\.?[_%+'’-]*+[{_LETTER}0-9]++)++")
+# From the @ to the first letter or digit of the name, but not across an ellipsis.
+_NAME_BACKWARDS = re.compile(rf"(?:(?:[_%+'’@-]|\.(?!\.))*+[{_LETTER}0-9]++)++")
+_GLUE = re.compile(rf"[{_LETTER}0-9_%+'’@.-]*")
 
 _THREE_PARTS = re.compile(r"\.[0-9]{1,3}\.[0-9]{1,3}\.[0-9]{1,3}(?![0-9A-Za-z]|\.[0-9])")
 _FIRST_PART_BACKWARDS = re.compile(r"[0-9]{1,3}+(?![0-9A-Za-z]|\.[0-9])")
@@ -48,10 +50,11 @@ _NUMBERED_THING = re.compile(
 )
 _NETWORK_WORD = re.compile(
     r"(?<![a-z])(?:ips?|ipv4|addr(?:ess(?:es)?)?|dns|(?:name)?servers?|hosts?|ping|ssh|proxy|gateway|connect[a-z]*)(?![a-z])"
-    r"|(?://|@|\bat )\Z",
+    r"|(?://|\bat )\Z",
     re.IGNORECASE,
 )
 _LIST_JOINT = re.compile(r",? ?(?:and|or|to|through|[-–&])? ?")
+_PRODUCT = re.compile(r"[A-Za-z][/_-]\Z")  # nginx/1.9.7.1
 _PORT = re.compile(r":[0-9]")
 _TITLE = re.compile(r"\.?[ \t\xa0]+[A-Z]")
 # One address in 5,000 has four parts this small, and most section and version numbers do.
@@ -94,7 +97,7 @@ def mask_pii(texts: Column, *, emails: bool = True, ips: bool = True) -> Masked:
     return Masked(text=texts, emails=email_count, ips=ip_count)
 
 
-def _replace(text: str, spans: Iterator[Span], stand_ins: Sequence[str]) -> tuple[str, int]:
+def _replace(text: str, spans: Iterable[Span], stand_ins: Sequence[str]) -> tuple[str, int]:
     """A text's distinct addresses take the stand-ins in turn."""
     chosen: dict[str, str] = {}
     parts: list[str] = []
@@ -106,14 +109,19 @@ def _replace(text: str, spans: Iterator[Span], stand_ins: Sequence[str]) -> tupl
     return "".join([*parts, text[done:]]), len(parts) // 2
 
 
-def _emails(text: str) -> Iterator[Span]:
+def _emails(text: str) -> list[Span]:
+    spans: list[Span] = []
     done = 0
     for domain in _MAIL_DOMAIN.finditer(text):
-        at = domain.start()
-        name = _NAME_BACKWARDS.match(text[done:at][::-1])
-        if name and not (name[0] == "tig" and text.startswith(":", domain.end())):  # git@host:repository
-            yield at - name.end(), domain.end()
-        done = domain.end()
+        at, stop = domain.span()
+        if spans and spans[-1][1] == done and _GLUE.fullmatch(text, done, at):
+            spans[-1] = spans[-1][0], stop  # nothing shows where one address ends and the next starts
+        elif name := _NAME_BACKWARDS.match(text[done:at][::-1]):
+            spans.append((at - name.end(), stop))
+        else:
+            stop = at + 1  # this domain may be the name in the next address
+        done = stop
+    return spans
 
 
 def _public_ips(text: str) -> Iterator[Span]:
@@ -125,18 +133,18 @@ def _public_ips(text: str) -> Iterator[Span]:
             numbered, networked = bool(_NUMBERED_THING.search(before)), bool(_NETWORK_WORD.search(before))
         done = stop
         number = text[start:stop]
+        if not _is_public(number):
+            continue
         if _PORT.match(text, stop):
-            is_address = True
-        elif numbered:
-            is_address = False
-        elif max(map(int, number.split("."))) > _SMALL_PART:
-            is_address = True
-        elif (start == 0 or before.endswith("\n")) and _TITLE.match(text, stop):
-            is_address = False
-        else:
-            is_address = networked or number in _RESOLVERS
-        if is_address and _is_public(number):
             yield start, stop
+        elif numbered:
+            continue
+        elif max(map(int, number.split("."))) > _SMALL_PART:
+            yield start, stop
+        elif networked or number in _RESOLVERS:
+            is_heading = (start == 0 or before.endswith("\n")) and _TITLE.match(text, stop)
+            if not is_heading and not _PRODUCT.search(before):
+                yield start, stop
 
 
 def _dotted_quads(text: str) -> Iterator[Span]:
