@@ -4,6 +4,7 @@ import inspect
 import pkgutil
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from difflib import get_close_matches
 from functools import cache
 from pathlib import Path
 from types import NoneType, UnionType
@@ -98,7 +99,7 @@ def _build_rules(name: str, table: Mapping[str, str], layers: tuple[Mapping[str,
         text = str(value).strip()
         if key in Rules.model_fields and key != "rules":
             others[key] = value
-        elif "<" in text or ">" in text:
+        elif ("<" in text or ">" in text) and not _is_misspelt(key, text, table):
             rules[key] = text
         elif key not in rules:
             raise unknown_name(f"option of {name}", str(key), [*rules, "stop_words"])
@@ -108,6 +109,12 @@ def _build_rules(name: str, table: Mapping[str, str], layers: tuple[Mapping[str,
         switched_off = switched_off | {key} if text.lower() in _OFF else switched_off - {key}
     active = {reason: rule for reason, rule in rules.items() if reason not in switched_off}
     return build_model(Rules, name, {"rules": active, **others})
+
+
+def _is_misspelt(reason: str, rule: str, table: Mapping[str, str]) -> bool:
+    """A new rule that is nearly named like one on the same metric was meant to replace it."""
+    alike = [known for known in table if Rule.parse(table[known]).metric == Rule.parse(rule).metric]
+    return reason not in table and bool(get_close_matches(str(reason).lower(), alike, cutoff=0.85))
 
 
 def _build_function(name: str, function: Callable[..., Any], options: Mapping[str, Any]) -> Function:

@@ -51,6 +51,10 @@ class Step(BaseModel):
 class LocalStep(Step):
     """Decides on each document from that document alone."""
 
+    def gpus(self) -> int:
+        """How many GPUs the step would use here. If any, it gets a stage whose workers each see exactly one."""
+        return 0
+
     def apply(self, batch: pa.Table) -> Outcome:
         raise NotImplementedError
 
