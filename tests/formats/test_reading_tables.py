@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from decant.errors import UsageError
 from decant.formats import json_rows
 from decant.formats.columns import CHARSET, FINEWEB_SCHEMA, HTML, OFFSET, UNREADABLE
-from decant.formats.damage import MAX_NESTING, MAX_RECORD_BYTES
+from decant.formats.damage import MAX_NESTING, MAX_RECORD_BYTES, MAX_VALUES
 from decant.formats.inputs import find_inputs, split
 from decant.formats.reading import ReadOptions, ReadReport, as_documents, check, read
 from decant.formats.streams import zstd
@@ -135,9 +135,10 @@ def test_long_and_deep_lines_go_to_the_ledger(read_bytes):
         return b'{"text": "[[{\\"", "deep": ' + b"[" * (depth - 1) + b"]" * (depth - 1) + b"}\n"
 
     long = b'{"text": "' + b"a" * (MAX_RECORD_BYTES + (3 << 20)) + b'"}\n'
-    lines = [nested(MAX_NESTING) * 40, nested(MAX_NESTING + 1), nested(10**6), long, jsonl(ROWS[:1])]
+    many = b'{"text": "a", "deep": [' + b"1," * MAX_VALUES + b"1]}\n"
+    lines = [nested(MAX_NESTING) * 40, nested(MAX_NESTING + 1), nested(10**6), long, many, jsonl(ROWS[:1])]
     rows, _ = read_bytes(zstd.compress(b"".join(lines)))
-    assert column(rows, UNREADABLE)[39:] == [None, "too_deep", "too_deep", "too_large", None]
+    assert column(rows, UNREADABLE)[39:] == [None, "too_deep", "too_deep", "too_large", "too_large", None]
     assert rows[-1][OFFSET] == sum(map(len, lines[:-1]))
 
 
@@ -184,6 +185,13 @@ def test_fineweb_columns_get_fineweb_types():
     assert (table["text"].to_pylist(), table["token_count"].to_pylist()) == (["caf\ufffd", "b"], [12, None])
     assert table["date"][0].as_py().startswith("2024-01-02T03:04:05")
     assert as_documents(table) == table and len(as_documents(table[:0])) == 0
+
+
+def test_strings_that_are_not_utf8_are_repaired_in_every_column(read_bytes):
+    broken = pa.array([b"a\xff", None]).view(pa.string())
+    nested = pa.StructArray.from_arrays([pa.ListArray.from_arrays([0, 2, 2], broken), pa.array([1, 2])], ["tags", "n"])
+    (row, _), _ = read_bytes(parquet({"text": broken, "url": broken, "nested": nested}))
+    assert (row["text"], row["url"], row["nested"]) == ("a\ufffd", "a\ufffd", {"tags": ["a\ufffd", None], "n": 1})
 
 
 def test_tables_of_pages(read_bytes, tmp_path):

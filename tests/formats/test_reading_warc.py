@@ -13,7 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from decant.errors import UsageError
-from decant.formats import bodies
+from decant.formats import bodies, streams
 from decant.formats.columns import CHARSET, HTML, OFFSET, UNREADABLE
 from decant.formats.damage import MAX_RECORD_BYTES
 from decant.formats.inputs import find_inputs, split
@@ -77,6 +77,23 @@ def test_every_compression_gives_the_same_pages(read_bytes, codec, member_bytes)
     assert (report.damage, report.skipped) == ([], {"warcinfo": 1})
 
 
+@pytest.mark.parametrize("codec", COMPRESSORS)
+def test_data_that_expands_to_many_chunks_is_not_taken_for_cut(read_bytes, codec):
+    body = b"<html>" + b"".join(b'"%d":1,' % number for number in range(400_000))
+    rows, report = read_bytes(packed([response(body)], codec))
+    assert (pages(rows) == [body], report.damage) == (True, [])
+
+
+@pytest.mark.parametrize("codec", ["gzip", "zstd", "lz4"])
+@pytest.mark.parametrize("step", [1, 50, 1000])
+def test_the_sizes_of_steps_and_chunks_change_nothing(read_bytes, monkeypatch, codec, step):
+    monkeypatch.setattr(streams, "_STEP_BYTES", step)
+    monkeypatch.setattr(streams, "CHUNK_BYTES", 128)
+    for records in (crawl(3), [b"".join(crawl(3)).ljust(1 << 12, b"\n")]):
+        rows, report = read_bytes(packed(records, codec))
+        assert (pages(rows), report.damage) == ([page(number) for number in range(3)], [])
+
+
 def test_columns_of_a_page(read_bytes, tmp_path):
     members = [crawl(0)[0], response(http='content-type: Text/HTML; Charset="Shift_JIS"\r\n')]
     (row,), _ = read_bytes(packed(members, "gzip"), "a.warc.gz")
@@ -122,6 +139,12 @@ def test_what_is_not_a_page_is_counted_by_kind(read_bytes):
     kept = [response(http=""), record("resource", PAGE, fields="Content-Type: text/html\r\n")]
     rows, report = read_bytes(b"".join([*others.values(), *kept]))
     assert (pages(rows), report.skipped) == ([PAGE, PAGE], dict.fromkeys(others, 1))
+
+
+def test_long_headers(read_bytes):
+    http = f"Set-Cookie: {'a' * 100_000}\r\nContent-Type: text/html; charset=gbk\r\n"
+    (row,), _ = read_bytes(response(name="b" * 50_000, http=http))
+    assert (row[HTML], row[CHARSET], len(row["url"])) == (PAGE, "gbk", 50_020)
 
 
 def test_kinds_and_messages_are_bounded(read_bytes):

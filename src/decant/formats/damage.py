@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from decant.formats.inputs import InputFile
 
 MAX_RECORD_BYTES = 64 << 20  # of a WARC record, a page, a JSON line or a text, also once decompressed
+MAX_VALUES = 1 << 20  # in a JSON line, where two bytes can cost a hundred once parsed
 MAX_NESTING = 32  # Arrow's files stop at 64 levels and Parquet's at 100, where a list takes two
 
 _MAX_KINDS = 100

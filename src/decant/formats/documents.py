@@ -74,7 +74,7 @@ def standardise(table: pa.Table, layout: Layout) -> pa.Table:
             known[name] = _from_anywhere(table, name)
         elif name in table.column_names:
             known[name] = _strings(table[name]) if kind == pa.string() else _numbers(table[name], kind)
-    table = pa.table(known | {name: table[name] for name in table.column_names if name not in known})
+    table = pa.table(known | {name: _valid(table[name]) for name in table.column_names if name not in known})
     if "html" in table.column_names and _can_be_text(table["html"].type):
         table = _with_pages(table)
     if layout.text is None:
@@ -132,6 +132,25 @@ def _text(column: pa.ChunkedArray) -> pa.ChunkedArray:
     except pa.ArrowInvalid:
         texts = [None if text is None else text.decode(errors="replace") for text in raw.to_pylist()]
         return pa.chunked_array([texts], pa.string())
+
+
+def _valid(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Parquet does not check its strings, and one that is not UTF-8 would fail whoever loads the output."""
+    try:
+        column.validate(full=True)
+    except pa.ArrowInvalid:
+        return pa.chunked_array([_repaired(pa.concat_arrays(column.chunks))])
+    return column
+
+
+def _repaired(array: pa.Array) -> pa.Array:
+    if types.is_struct(array.type):
+        return pa.StructArray.from_arrays(map(_repaired, array.flatten()), array.type.names, mask=array.is_null())
+    if types.is_list(array.type):
+        return pa.ListArray.from_arrays(array.offsets, _repaired(array.values), mask=array.is_null())
+    if array.type == JSON:
+        return _repaired(array.storage).cast(JSON)
+    return _text(pa.chunked_array([array])).combine_chunks() if _is_string(array.type) else array
 
 
 def _strings(column: pa.ChunkedArray) -> pa.ChunkedArray:

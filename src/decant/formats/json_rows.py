@@ -7,6 +7,7 @@ types, Arrow would turn dates into timestamps, round long integers, and set no l
 import codecs
 import json
 import re
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -17,14 +18,15 @@ from pyarrow import types
 
 from decant.errors import UsageError
 from decant.formats.columns import INTERNAL, OFFSET, UNREADABLE, without
-from decant.formats.damage import MAX_NESTING, ReadReport
+from decant.formats.damage import MAX_NESTING, MAX_VALUES, ReadReport
 from decant.formats.inputs import InputFile
 from decant.formats.schemas import MAX_FIELDS, holds_json, json_column, unify
 
 _SAMPLE_LINES = 32
+_MAX_LINES = 8192
 _ESCAPED_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
-_NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
+_NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{},'))
 _DECODER = json.JSONDecoder(strict=False)
 _SIMPLE_TYPES = {str: pa.string(), bool: pa.bool_(), int: pa.int64(), float: pa.float64()}
 
@@ -35,13 +37,17 @@ class BlockParser:
         self._report = report
         self._schema: pa.Schema | None = None
 
-    def parse(self, block: bytearray, offset: int) -> pa.Table:
+    def tables(self, block: bytearray, offset: int) -> Iterator[pa.Table]:
         starts, stops = _lines(block)
+        for at in range(0, len(starts), _MAX_LINES):
+            yield self._parse(block, offset, starts[at : at + _MAX_LINES], stops[at : at + _MAX_LINES])
+
+    def _parse(self, block: bytearray, offset: int, starts: np.ndarray, stops: np.ndarray) -> pa.Table:
         if self._schema is None:
             sample = BlockParser(self._file, ReadReport())
             self._learn(sample._by_python(block, offset, starts[:_SAMPLE_LINES], stops[:_SAMPLE_LINES]))
-        table = _by_arrow(block, self._schema) if _are_objects(block, starts, stops) else None
-        if table is not None and len(table) == len(starts):
+        table = _by_arrow(block, starts, stops, self._schema)
+        if table is not None:
             return table.append_column(OFFSET, pa.array(offset + starts))
         table = self._by_python(block, offset, starts, stops)
         self._learn(table)
@@ -71,15 +77,15 @@ class BlockParser:
 
     def _row(self, line: bytearray, offset: int) -> dict[str, Any] | str:
         """The line's object, or the reason why there is none."""
-        if line.startswith(b"{") and line.count(b"{") + line.count(b"[") > MAX_NESTING and _depth(line) > MAX_NESTING:
-            return "too_deep"
+        if line.startswith(b"{") and (excess := _excess(line)):
+            return excess
         text = line.decode(errors="replace")
         try:
             if not text.startswith("{"):
                 raise ValueError("it does not start with '{'")
             row = _DECODER.decode(text)
         except ValueError as error:
-            cause = error.msg.removesuffix(" at") if isinstance(error, json.JSONDecodeError) else error
+            cause = error.msg.removesuffix(" at") if isinstance(error, json.JSONDecodeError) else str(error)
             self._report.damaged(self._file, f"line at byte {offset:,}", f"not a JSON object ({cause})")
             return "invalid_json"
         if "\ufffd" in text and text.encode() != line:
@@ -108,30 +114,38 @@ def _are_objects(block: bytearray, starts: np.ndarray, stops: np.ndarray) -> boo
     return all(line.startswith(b"{") and line.endswith(b"}") for line in lines)
 
 
-def _depth(line: bytearray) -> int:
+def _excess(line: bytearray) -> str | None:
+    """The limit that a line is past, found without parsing it."""
+    if len(line) <= 2 * MAX_VALUES and line.count(b"{") + line.count(b"[") <= MAX_NESTING:
+        return None
     structure = line.replace(b"\\\\", b"").replace(b'\\"', b"").translate(None, _NOT_STRUCTURE)
-    deepest = depth = quotes = 0
+    depth = quotes = commas = 0
     for at in range(0, len(structure), 1 << 16):
-        marks = np.frombuffer(structure[at : at + (1 << 16)], np.uint8) | 0x20
+        marks = np.frombuffer(structure[at : at + (1 << 16)], np.uint8) | 0x20  # which turns [] into {}
         quoted = quotes + np.cumsum(marks == ord('"'))
-        depths = depth + np.cumsum(((marks == ord("{")).astype(np.int8) - (marks == ord("}"))) * (quoted % 2 == 0))
-        deepest, depth, quotes = max(deepest, depths.max()), depths[-1], quoted[-1]
-        if deepest > MAX_NESTING:
-            break
-    return int(deepest)
+        marks[quoted % 2 == 1] = 0
+        depths = depth + np.cumsum((marks == ord("{")).astype(np.int8) - (marks == ord("}")))
+        depth, quotes, commas = depths[-1], quoted[-1], commas + np.sum(marks == ord(","))
+        if depths.max() > MAX_NESTING:
+            return "too_deep"
+        if commas >= MAX_VALUES:
+            return "too_large"
+    return None
 
 
-def _by_arrow(block: bytearray, schema: pa.Schema) -> pa.Table | None:
-    if not schema or holds_json(pa.struct(schema)):
+def _by_arrow(block: bytearray, starts: np.ndarray, stops: np.ndarray, schema: pa.Schema) -> pa.Table | None:
+    may_be_too_large = (stops - starts).max() > 2 * MAX_VALUES
+    if may_be_too_large or not schema or holds_json(pa.struct(schema)) or not _are_objects(block, starts, stops):
         return None
     reading = arrow_json.ReadOptions(use_threads=False, block_size=len(block) + 1)
     parsing = arrow_json.ParseOptions(explicit_schema=schema, unexpected_field_behavior="error")
     try:
-        table = arrow_json.read_json(pa.BufferReader(block), reading, parsing)
+        table = arrow_json.read_json(pa.BufferReader(memoryview(block)[starts[0] : stops[-1]]), reading, parsing)
         table.validate(full=True)
     except (pa.ArrowException, UnicodeDecodeError):
         return None
-    return None if any(_may_be_rounded(chunk) for column in table.columns for chunk in column.chunks) else table
+    rounded = any(_may_be_rounded(chunk) for column in table.columns for chunk in column.chunks)
+    return None if rounded or len(table) != len(starts) else table
 
 
 def _may_be_rounded(array: pa.Array) -> bool:

@@ -39,8 +39,8 @@ def tables(piece: Piece, report: ReadReport) -> Iterator[pa.Table]:
     for offset, block in _blocks(piece, report):
         if isinstance(block, str):
             yield pa.table({OFFSET: [offset], UNREADABLE: [block]})
-        elif len(table := parser.parse(block, offset)):
-            yield table
+        else:
+            yield from filter(len, parser.tables(block, offset))
 
 
 def _blocks(piece: Piece, report: ReadReport) -> Iterator[tuple[int, bytearray | str]]:

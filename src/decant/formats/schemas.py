@@ -3,6 +3,7 @@
 import base64
 import json
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
 import pyarrow as pa
@@ -139,10 +140,13 @@ def _is_list(kind: pa.DataType) -> bool:
 
 def _parse_json(value: Any, kind: pa.DataType) -> Any:
     if value is not None and kind == JSON:
-        return json.loads(value)
+        with suppress(ValueError, RecursionError):  # Parquet does not check its JSON columns.
+            return json.loads(value)
     if isinstance(value, dict):
         return {name: _parse_json(item, kind.field(name).type) for name, item in value.items()}
-    return [_parse_json(item, kind.value_type) for item in value] if value and _is_list(kind) else value
+    return (
+        [_parse_json(item, kind.value_type) for item in value] if isinstance(value, list) and _is_list(kind) else value
+    )
 
 
 def _canonical(value: Any) -> Any:

@@ -21,7 +21,7 @@ else:
 
 CHUNK_BYTES = 1 << 20
 CUT = "the file ends in the middle of its compressed data"
-CODEC_ERRORS: tuple[type[Exception], ...] = (igzip_lib.error, zstd.ZstdError, lzma.LZMAError, OSError, RuntimeError)
+CODEC_ERRORS: Any = (igzip_lib.IsalError, zstd.ZstdError, lzma.LZMAError, OSError, RuntimeError)
 
 _STEP_BYTES = 64 << 10
 _CAREFUL_STEP_BYTES = 16
@@ -91,12 +91,12 @@ def member(source: BinaryIO, codec: Codec, start: int, stop: int) -> Generator[C
         try:
             while not decompressor.eof:
                 stored = b""
-                if decompressor.needs_input:
+                if hungry := decompressor.needs_input:
                     step = _STEP_BYTES if at < careful_from else _CAREFUL_STEP_BYTES
                     stored = source.read(min(step, stop - at))
                     at += len(stored)
                 data = decompressor.decompress(stored, CHUNK_BYTES)
-                if not (stored or data or decompressor.eof) and decompressor.needs_input:
+                if hungry and not (stored or data or decompressor.eof):
                     yield Chunk(b"".join(parts), start, CUT if stop == source.seek(0, 2) else _corrupt(codec))
                     return None
                 held += len(data)

@@ -41,8 +41,9 @@ class _Document(NamedTuple):
 
 def holds_pages(file: InputFile) -> bool:
     """Only a file that opens with texts alone is taken for WET."""
-    kinds = {_kind(record) for record in islice(_from_start(file), _RECORDS_IN_HEAD)}
-    return bool(kinds - {"warcinfo", "conversion"})
+    return any(
+        _kind(record) not in ("warcinfo", "conversion") for record in islice(_from_start(file), _RECORDS_IN_HEAD)
+    )
 
 
 def tables(piece: Piece, report: ReadReport) -> Iterator[pa.Table]:

@@ -26,6 +26,7 @@ _LOOK_AHEAD = 128  # enough for a record's end and the next one's start
 _SLACK = 16  # a record whose length is off by no more than this is kept
 _ENDS_EARLY = "the data ends in the middle of a record"
 _WRONG_LENGTH = "a record does not end where its Content-Length says"
+_FASTWARC_HEADER_BYTES = 32 << 10  # it parses no more, and long addresses and cookies go past that
 _LONGEST_CREDIBLE = 1 << 40
 _LONGEST_STORED_BLOCK = 65535  # of deflate
 
@@ -37,10 +38,15 @@ class Record(NamedTuple):
     fault: str | None
 
 
-def parse_headers(head: bytes | memoryview) -> HeaderMap:
+def parse_headers(head: bytes) -> HeaderMap:
     """A status line and the fields under it, of WARC or of HTTP."""
     headers = HeaderMap()
-    headers.parse(io.BytesIO(head))
+    if len(head) < _FASTWARC_HEADER_BYTES:
+        headers.parse(io.BytesIO(head))
+    else:
+        for line in head.splitlines()[1:]:
+            name, _, value = line.partition(b":")
+            headers.append_bytes(name.strip(), value.strip())
     return headers
 
 
