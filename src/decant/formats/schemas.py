@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from pyarrow import types
 
 JSON = pa.json_()  # for values that no one type can hold
@@ -127,8 +127,7 @@ def _convert(array: pa.Array, kind: pa.DataType) -> pa.Array:
     if types.is_list(kind):
         if types.is_map(array.type):
             array = array.view(pa.list_(array.type.field(0)))
-        ends = pc.cumulative_sum(array.value_lengths().fill_null(0)).cast(pa.int32())
-        offsets = pa.concat_arrays([pa.array([0], pa.int32()), ends])
+        offsets = pa.array(np.append(0, array.value_lengths().fill_null(0)).cumsum(), pa.int32())
         return pa.ListArray.from_arrays(offsets, _convert(array.flatten(), kind.value_type), kind, mask=array.is_null())
     return array.cast(kind, safe=False)
 
