@@ -23,21 +23,21 @@ class FastText:
     def __init__(self, path: Path) -> None:
         self._arrays = compiled_arrays("fasttext-1", [path], lambda: _convert(FastTextFile(path)))
         self.labels: list[str] = self._arrays["labels"].tolist()
+        self._loss, self._shortest, self._longest, self._word_ngrams = self._arrays["settings"].tolist()
 
     def classify(self, texts: Column) -> tuple[np.ndarray, np.ndarray]:
         """Each text's likeliest label, as an index into `labels`, and its probability."""
         from decant.classifiers.fasttext_kernels import Embedding, best_labels, embed
 
         arrays = self._arrays
-        loss, shortest, longest, word_ngrams = arrays["settings"].tolist()
         tables = (arrays[name] for name in ("inputs", "word_hashes", "word_rows", "bucket_rows"))
-        model = Embedding._make([*tables, shortest, longest, word_ngrams])
+        model = Embedding._make([*tables, self._shortest, self._longest, self._word_ngrams])
         vectors = np.zeros((len(texts), len(arrays["weights"])), np.float32)
-        embed(model, self._word_sums, *buffers(texts), _END_WORD, np.zeros(word_ngrams, np.uint64), vectors)
+        embed(model, self._word_sums, *buffers(texts), _END_WORD, np.zeros(self._word_ngrams, np.uint64), vectors)
 
         logits, nodes = np.empty(len(self.labels), np.float32), np.empty(2 * len(self.labels) - 1)
         labels, scores = np.empty(len(texts), np.int64), np.empty(len(texts))
-        best_labels(vectors, arrays["weights"], loss, arrays["children"], logits, nodes, labels, scores)
+        best_labels(vectors, arrays["weights"], self._loss, arrays["children"], logits, nodes, labels, scores)
         return labels, scores
 
     @cached_property
@@ -46,7 +46,12 @@ class FastText:
 
         dimension = len(self._arrays["weights"])
         slots = min(_MOST_REMEMBERED_WORDS, 1 << (_MOST_REMEMBERED_BYTES // (4 * dimension)).bit_length() - 1)
-        return WordSums(np.zeros(slots, np.uint64), np.zeros((slots, dimension), np.float32), np.zeros(slots, np.int32))
+        return WordSums(
+            hashes=np.zeros(slots, np.uint64),
+            vectors=np.zeros((slots, dimension), np.float32),
+            counts=np.zeros(slots, np.int32),
+            rows=np.zeros(64 + self._longest, np.int32),
+        )
 
 
 def _convert(file: FastTextFile) -> Arrays:

@@ -38,6 +38,7 @@ class WordSums(NamedTuple):
     hashes: np.ndarray  # uint64; its length is a power of two
     vectors: np.ndarray  # float32
     counts: np.ndarray  # int32: how many rows were summed
+    rows: np.ndarray  # int32 scratch, longer than the longest n-gram
 
 
 @kernel
@@ -49,7 +50,7 @@ def hash_words(data: Bytes, offsets: Offsets, hashes: np.ndarray) -> None:
 @inline
 def _fnv_step(state: int, byte: int) -> int:
     """fastText's FNV-1a takes bytes as signed."""
-    return ((state ^ np.int64(np.int8(byte))) * _FNV_PRIME) & 0xFFFFFFFF
+    return ((state ^ int(np.int8(byte))) * _FNV_PRIME) & 0xFFFFFFFF
 
 
 @inline
@@ -74,35 +75,48 @@ def _word_row(model: Embedding, key: np.uint64) -> int:
         half = size >> 1
         low += half * (model.word_hashes[np.uint64(low + half)] <= key)
         size -= half
-    return np.int64(model.word_rows[low]) if size and model.word_hashes[low] == key else -1
+    return int(np.int64(model.word_rows[low])) if size and model.word_hashes[low] == key else -1
+
+
+@inline
+def _list_ngrams(
+    model: Embedding, data: Bytes, start: int, stop: int, first: int, rows: np.ndarray, listed: int
+) -> int:
+    """Append the rows of the character n-grams of <word> that begin at `first`, where "<" stands at `start - 1`."""
+    state, at = _FNV_START, first
+    for length in range(1, model.longest + 1):
+        state = _fnv_step(state, _OPEN if at < start else _CLOSE if at == stop else data[np.uint64(at)])
+        at += 1
+        while at < stop and data[np.uint64(at)] & 0xC0 == 0x80:
+            state = _fnv_step(state, data[at])
+            at += 1
+        if length >= model.shortest and (length > 1 or first >= start):
+            row = model.bucket_rows[np.uint32(state) % np.uint32(len(model.bucket_rows))]
+            rows[np.uint64(listed)] = row
+            listed += row >= 0
+        if at > stop:
+            break
+    return listed
 
 
 @helper
-def _sum_word(model: Embedding, data: Bytes, start: int, stop: int, key: np.uint64, out: np.ndarray, slot: int) -> int:
-    """Sum the word's own row and those of the character n-grams of <word>, and count them."""
-    for column in range(out.shape[1]):
-        out[slot, column] = 0
+def _sum_word(model: Embedding, sums: WordSums, slot: int, data: Bytes, start: int, stop: int) -> int:
+    """Sum the word's own row and those of its character n-grams, and count them."""
+    for column in range(sums.vectors.shape[1]):
+        sums.vectors[slot, column] = 0
     if stop - start > 8 and load_eight(data, start) == _LABEL_START and data[start + 8] == _UNDERSCORE:
         return _IS_LABEL
-    count = 0
-    row = _word_row(model, key)
-    if row >= 0:
-        _add_row(out, slot, model.inputs, row)
-        count += 1
+    # Rows are listed first and added later, so that their reads from memory overlap.
+    sums.rows[0] = _word_row(model, sums.hashes[slot])
+    listed, count = int(np.int64(sums.rows[0] >= 0)), 0
     for first in range(start - 1, stop):
-        if first >= start and data[first] & 0xC0 == 0x80:
-            continue
-        state, at = _FNV_START, first
-        for length in range(1, model.longest + 1):
-            state = _fnv_step(state, _OPEN if at < start else _CLOSE if at == stop else data[at])
-            at += 1
-            while at < stop and data[at] & 0xC0 == 0x80:
-                state = _fnv_step(state, data[at])
-                at += 1
-            if length >= model.shortest and (length > 1 or first >= start):
-                count += _add_bucket(model, np.uint64(state), out, slot)
-            if at > stop:
-                break
+        if first < start or data[np.uint64(first)] & 0xC0 != 0x80:
+            listed = _list_ngrams(model, data, start, stop, first, sums.rows, listed)
+        if first == stop - 1 or listed + model.longest > len(sums.rows):
+            for index in range(listed):
+                _add_row(sums.vectors, slot, model.inputs, sums.rows[index])
+            count += listed
+            listed = 0
     return count
 
 
@@ -138,7 +152,7 @@ def embed(
     """Write each text's vector to its row of `out`, which starts as zeros. `end` is the word that closes a text."""
     end_row = _word_row(model, hash_bytes(end, 0, len(end)))
     for row in range(len(out)):
-        count = seen = np.int64(0)
+        count = seen = int(np.int64(0))
         at, stop = offsets[row], offsets[row + 1]
         while at < stop:
             start = at
@@ -146,10 +160,10 @@ def embed(
                 at += 1
             if at > start:
                 key = hash_bytes(data, start, at)
-                slot = np.int64(key & np.uint64(len(sums.hashes) - 1))
+                slot = int(np.int64(key)) & (len(sums.hashes) - 1)
                 if sums.hashes[slot] != key:
                     sums.hashes[slot] = key
-                    sums.counts[slot] = _sum_word(model, data, start, at, key, sums.vectors, slot)
+                    sums.counts[slot] = _sum_word(model, sums, slot, data, start, at)
                 if sums.counts[slot] != _IS_LABEL:
                     _add_row(out, row, sums.vectors, slot)
                     count += sums.counts[slot]

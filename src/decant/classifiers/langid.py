@@ -14,33 +14,31 @@ from decant.text.column import Column, buffers
 
 # Kernels have no half floats. The model's lie between -16 and -2, where each is a whole number of 512ths.
 _WEIGHT_UNIT = 1 / 512
+_WALKERS = 8
 _LANES = 16  # rows of weights are padded to a multiple of this, for the vector unit
 
 
 class LangId:
-    """Not for use by two threads at once."""
-
     def __init__(self, path: Path) -> None:
         self._arrays = compiled_arrays("py3langid-1", [path], lambda: _convert(path))
         # A language with two scripts has two classes.
         labels, self._label_of_class = np.unique(self._arrays["classes"], return_inverse=True)
         self.labels: list[str] = labels.tolist()
-        self._counts = np.zeros(len(self._arrays["weights"]), np.uint32)
-        self._met = np.zeros(len(self._counts) + 1, np.uint32)
 
     def classify(self, texts: Column) -> tuple[np.ndarray, np.ndarray]:
         """Each text's likeliest label, as an index into `labels`, and its probability."""
-        from decant.classifiers.langid_kernels import weigh_ngrams
+        from decant.classifiers.langid_kernels import Automaton, Tally, weigh_ngrams
 
         data, offsets = buffers(pa.array(map(_normalised, texts.to_pylist()), pa.large_string(), size=len(texts)))
         moves, states, weights, priors = (self._arrays[name] for name in ("moves", "states", "weights", "priors"))
         sums = np.zeros((len(texts), weights.shape[1]), np.float32)
-        weigh_ngrams(data, offsets, moves, states, weights, self._counts, self._met, sums)
+        tally = Tally(*(np.zeros(size, np.uint32) for size in (len(weights), len(weights) + 1, _WALKERS)))
+        weigh_ngrams(Automaton(moves, states), weights, tally, data, offsets, sums)
 
         logits = sums[:, : len(priors)] * _WEIGHT_UNIT + priors * sums.any(axis=1, keepdims=True)
         logits = logits / np.sqrt(np.diff(offsets).clip(1))[:, None]
         odds = np.zeros((len(texts), len(self.labels)))
-        np.add.at(odds, (slice(None), self._label_of_class), np.exp(logits - logits.max(axis=1, keepdims=True)))
+        np.add.at(odds.T, self._label_of_class, np.exp(logits - logits.max(axis=1, keepdims=True)).T)
         return odds.argmax(axis=1), odds.max(axis=1) / odds.sum(axis=1)
 
 

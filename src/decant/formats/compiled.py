@@ -42,6 +42,7 @@ def once_per_file(load: Loader) -> Loader:
     def lookup(*paths: Path) -> Any:
         return remembered(paths, threading.get_ident(), *map(file_identity, paths))
 
+    lookup.cache_clear = remembered.cache_clear  # type: ignore[attr-defined]
     return cast(Loader, lookup)
 
 

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -90,7 +91,7 @@ def _gigatoken_counter(definition: bytes) -> Counter:
 def _library_counter(definition: bytes) -> Counter:
     import tokenizers
 
-    tokenizer = tokenizers.Tokenizer.from_str(definition.decode())
+    tokenizer: Any = tokenizers.Tokenizer.from_str(definition.decode())
     # transformers still needs a release before 1.0, so both interfaces are served.
     if hasattr(tokenizer, "compile"):
         tokenizers.set_max_threads(1)

@@ -44,7 +44,7 @@ class Language(LocalStep):
         items = ["no" if item is False else item for item in (value if isinstance(value, list | tuple) else [value])]
         if not all(isinstance(item, str) for item in items):
             return value
-        return tuple(",".join(items).replace(",", " ").split())
+        return tuple(",".join(map(str, items)).replace(",", " ").split())
 
     def embedded(self) -> Self:
         return self.model_copy(update={"model": PY3LANGID}) if self.model == LID_176 else self
