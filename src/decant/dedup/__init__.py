@@ -1,1 +1,1 @@
-"""Deduplication: keys, the shuffle and components."""
+"""Finds copies in a corpus of any size: keys, one shuffle, components, and a saved index."""

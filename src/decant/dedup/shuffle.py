@@ -1,0 +1,182 @@
+"""The one shuffle: records leave many sources and arrive in partitions, which are ranges of a uint64 column.
+
+A source writes one file of sorted runs, cut into small blocks whose ranges it lists last. So the partitions can be
+chosen afterwards, and a reader takes only the blocks of its range. Where both sources and partitions are many, the
+files are merged a level up first, so that no task opens more than `FAN` files unless there are fewer than `FAN` tasks.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from decant.formats.blocks import BlockReader, DamagedFileError, write_blocks
+
+# Runs the tasks of a phase, given its name, their number and their function, and returns their results.
+RunTasks = Callable[[str, int, Callable[[int], Any]], list[Any]]
+
+FAN = 128
+RUN_BYTES = 32 << 20
+BLOCK_BYTES = 128 << 10
+PARTITION_BYTES = 32 << 20
+
+
+@dataclass(frozen=True)
+class Shuffle:
+    folder: Path
+    column: str
+
+    def writer(self, source: int) -> AbstractContextManager[Callable[[pa.Table], None]]:
+        """A context that gives a function to send tables with. Every source must commit one, even if empty."""
+        return self._writer(self._file(0, 0, source))
+
+    def deliver(self, sources: int, starts: Sequence[int], run: RunTasks) -> None:
+        """Make partition i readable: the records from `starts[i]` up to the next start. Called from the driver."""
+        layout = _Layout(np.array(starts, np.uint64), sources, FAN)
+        with write_blocks(self.folder / "layout") as blocks:
+            blocks.write(pa.table({"start": layout.starts}))
+            blocks.write(pa.table({"sources": np.array([sources]), "fan": np.array([layout.fan])}))
+        for level in range(1, layout.depth + 1):
+            tasks = layout.ranges(level) * layout.files(level)
+            run(f"merge {self.folder.name} {level}", tasks, partial(self._merge, level))
+
+    def deliver_hashed(self, sources: int, run: RunTasks) -> int:
+        """Deliver records whose column is a hash, in partitions of a size that fits in memory. Returns how many."""
+        size = sum(_size(self._file(0, 0, source)) for source in range(sources))
+        partitions = size // PARTITION_BYTES + 1
+        self.deliver(sources, [(number << 64) // partitions for number in range(partitions)], run)
+        return partitions
+
+    def starts(self) -> np.ndarray:
+        return self._layout().starts
+
+    def read(self, partition: int) -> Iterator[pa.Table]:
+        """A partition's records, in no useful order."""
+        layout = self._layout()
+        level = layout.depth
+        files = [self._file(level, partition // layout.width(level), n) for n in range(layout.files(level))]
+        return self._read(files, *layout.bounds(partition, 1))
+
+    def _merge(self, level: int, task: int) -> None:
+        layout = self._layout()
+        span, number = divmod(task, layout.files(level))
+        group = range(layout.files(level - 1))[number * layout.fan : (number + 1) * layout.fan]
+        first = span * layout.width(level)
+        files = [self._file(level - 1, first // layout.width(level - 1), source) for source in group]
+        with self._writer(self._file(level, span, number)) as send:
+            for records in self._read(files, *layout.bounds(first, layout.width(level))):
+                send(records)
+
+    def _read(self, files: Sequence[Path], low: np.uint64, high: np.uint64) -> Iterator[pa.Table]:
+        for file in files:
+            with BlockReader(file) as blocks:
+                ranges = blocks[len(blocks) - 1]
+                wanted = (np.asarray(ranges["high"]) >= low) & (np.asarray(ranges["low"]) <= high)
+                for number in np.flatnonzero(wanted).tolist():
+                    block = blocks[number]
+                    values = np.asarray(block[self.column])
+                    start, stop = values.searchsorted(low), values.searchsorted(high, "right")
+                    if start < stop:
+                        yield block.slice(start, stop - start)
+
+    @contextmanager
+    def _writer(self, path: Path) -> Iterator[Callable[[pa.Table], None]]:
+        ranges: list[tuple[int, int]] = []
+
+        def write_run(records: pa.Table) -> None:
+            records = records.take(np.argsort(np.asarray(records[self.column])))
+            values = np.asarray(records[self.column])
+            rows = max(1, BLOCK_BYTES * len(records) // records.nbytes)
+            for start in range(0, len(records), rows):
+                blocks.write(records.slice(start, rows))
+                ranges.append((values[start], values[start : start + rows][-1]))
+
+        with write_blocks(path) as blocks:
+            waiting = _Pile(RUN_BYTES)
+
+            def send(records: pa.Table) -> None:
+                if waiting.add(records):
+                    write_run(waiting.take())
+
+            yield send
+            if waiting.tables:
+                write_run(waiting.take())
+            low, high = np.array(ranges, np.uint64).reshape(-1, 2).T
+            blocks.write(pa.table({"low": low, "high": high}))
+
+    def _layout(self) -> "_Layout":
+        with BlockReader(self.folder / "layout") as blocks:
+            return _Layout(np.asarray(blocks[0]["start"]), **blocks[1].to_pylist()[0])
+
+    def _file(self, level: int, span: int, number: int) -> Path:
+        return self.folder / f"{level}-{span}-{number}"
+
+
+@dataclass(frozen=True)
+class _Layout:
+    """Each level cuts every range of partitions in `fan`, and merges `fan` files into one for each new range."""
+
+    starts: np.ndarray
+    sources: int
+    fan: int
+
+    @property
+    def depth(self) -> int:
+        depth = 0
+        while min(self.sources, len(self.starts)) > self.fan ** (depth + 1):
+            depth += 1
+        return depth
+
+    def width(self, level: int) -> int:
+        """Partitions in a range."""
+        return -(-len(self.starts) // self.fan**self.depth) * self.fan ** (self.depth - level)
+
+    def ranges(self, level: int) -> int:
+        return -(-len(self.starts) // self.width(level))
+
+    def files(self, level: int) -> int:
+        """Files for a range."""
+        return -(-self.sources // self.fan**level)
+
+    def bounds(self, first: int, count: int) -> tuple[np.uint64, np.uint64]:
+        """The least and the greatest value of some partitions."""
+        stop = int(self.starts[first + count]) if first + count < len(self.starts) else 1 << 64
+        return self.starts[first], np.uint64(stop - 1)
+
+
+class _Pile:
+    def __init__(self, capacity: int) -> None:
+        self.tables: list[pa.Table] = []
+        self._capacity, self._bytes = capacity, 0
+
+    def add(self, table: pa.Table) -> bool:
+        """Whether the pile is now full."""
+        if len(table):
+            self.tables.append(table)
+            self._bytes += table.get_total_buffer_size()
+        return self._bytes >= self._capacity
+
+    def take(self) -> pa.Table:
+        tables, self.tables, self._bytes = self.tables, [], 0
+        return pa.concat_tables(tables).combine_chunks()
+
+
+def gathered(tables: Iterable[pa.Table], capacity: int) -> Iterator[pa.Table]:
+    """Small tables joined into ones of about `capacity` bytes."""
+    pile = _Pile(capacity)
+    for table in tables:
+        if pile.add(table):
+            yield pile.take()
+    if pile.tables:
+        yield pile.take()
+
+
+def _size(path: Path) -> int:
+    if not path.is_file():
+        raise DamagedFileError(path)
+    return path.stat().st_size

@@ -1,0 +1,130 @@
+"""Elections in which a document yields only to a survivor that it resembles.
+
+A cluster's members are taken from the most preferred on. Each is compared with the survivors so far that share a key
+with it, and yields to the first that is similar enough, or else survives. So a chain of small changes keeps a document
+every few links, and the copies of each still collapse.
+"""
+
+import tempfile
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from decant.dedup.keys import key_matrix
+from decant.dedup.leaders import CHUNK_BYTES, Led, Values
+from decant.dedup.shuffle import gathered
+from decant.dedup.signatures import Words
+from decant.dedup.sketches import similarity
+from decant.dedup.spill import spilled_zeros
+from decant.kernels import helper, inline, kernel
+from decant.text.column import Offsets
+from decant.text.hashing import mix64
+
+# A key that a whole template shares says little, and comparing with all its holders would take quadratic time.
+SURVIVORS_PER_KEY = 4
+_MAPPED_MEMBERS = 4096  # judged before the files are mapped anew, which lets go of their pages
+_LOW_HALF = np.uint64(0xFFFFFFFF)
+
+
+def checked_leaders(read: Callable[[], Iterator[pa.Table]], floor: float, folder: Path) -> Iterator[Led]:
+    """Members of tier 0 are from an old index, and always survive."""
+    with tempfile.TemporaryFile(dir=folder) as key_file, tempfile.TemporaryFile(dir=folder) as sketch_file:
+        parts = [_spill(chunk, key_file, sketch_file) for chunk in gathered(read(), CHUNK_BYTES)]
+        if not parts:
+            return
+        members = pa.concat_tables(parts)
+        sketch_file.write(bytes(4))  # an empty file cannot be mapped
+        clusters, tiers = np.array(members["key"]), np.array(members["tier"])
+        order = np.lexsort((members["item"], members["rank"], tiers, clusters))
+        ends = np.concatenate([[0], np.cumsum(members["length"])])
+        slots = spilled_zeros(1 << (key_file.tell() // 4 * 3 // 2).bit_length(), np.uint64, folder)
+        leaders, compared, found = np.arange(len(order)), np.full(len(order), -1), np.full(len(order), np.nan)
+        for start in range(0, len(order), _MAPPED_MEMBERS):
+            keys, sketches = _mapped(key_file).reshape(len(order), -1), _mapped(sketch_file)
+            turns = start, min(start + _MAPPED_MEMBERS, len(order))
+            _judge(turns, order, clusters, tiers, keys, sketches, ends, floor, slots, compared, leaders, found)
+    sizes, members = np.bincount(leaders, minlength=len(order)), members.combine_chunks()
+    yield Led(members, members, leaders, sizes, found.astype(np.float32))
+
+
+def _spill(members: pa.Table, key_file: IO[bytes], sketch_file: IO[bytes]) -> pa.Table:
+    """Move the bulky columns to files. The sum of its sketch is one more key, which only a text's copies share."""
+    sketches = members["sketch"].combine_chunks()
+    values, lengths = np.asarray(sketches.flatten()), np.asarray(sketches.value_lengths())
+    sums = np.concatenate([np.zeros(1, np.uint32), np.cumsum(values, dtype=np.uint32)])
+    whole = np.diff(sums[np.concatenate([[0], np.cumsum(lengths)])])
+    key_file.write(np.column_stack([key_matrix(members).astype(np.uint32), whole]).data)
+    sketch_file.write(values.data)
+    return members.drop_columns(["keys", "sketch"]).append_column("length", pa.array(lengths))
+
+
+def _mapped(file: IO[bytes]) -> Words:
+    file.flush()
+    return np.asarray(np.memmap(file, np.uint32, "r"))
+
+
+@kernel
+def _judge(
+    turns: tuple[int, int],
+    order: Offsets,
+    clusters: Values,
+    tiers: Values,
+    keys: Words,
+    sketches: Words,
+    ends: Offsets,
+    floor: float,
+    slots: Values,
+    compared: Offsets,
+    leaders: Offsets,
+    found: NDArray[np.float64],
+) -> None:
+    """`slots` is a hash table from a cluster's keys to the turns of the survivors that have them."""
+    for turn in range(turns[0], turns[1]):
+        row, best = order[turn], turn
+        for band in range(keys.shape[1] if tiers[row] else 0):
+            slot, tag = _home(clusters[row], keys[row, band], len(slots))
+            while slots[slot]:
+                earlier = _holder(slots[slot], tag, order, clusters, keys, row, band)
+                if 0 <= earlier < best and compared[earlier] != turn:
+                    other, compared[earlier] = order[earlier], turn
+                    alike = similarity(sketches, ends[row], ends[row + 1], ends[other], ends[other + 1])
+                    if alike >= floor:
+                        best, leaders[row], found[row] = earlier, other, alike
+                slot = (slot + 1) & (len(slots) - 1)
+        if best == turn:
+            _enter_survivor(turn, order, clusters, keys, slots)
+
+
+@helper
+def _enter_survivor(turn: int, order: Offsets, clusters: Values, keys: Words, slots: Values) -> None:
+    row = order[turn]
+    for band in range(keys.shape[1]):
+        slot, tag = _home(clusters[row], keys[row, band], len(slots))
+        holders = 0
+        while slots[slot]:
+            holders += _holder(slots[slot], tag, order, clusters, keys, row, band) >= 0
+            slot = (slot + 1) & (len(slots) - 1)
+        if holders < SURVIVORS_PER_KEY:
+            slots[slot] = tag | np.uint64(turn + 1)
+
+
+@inline
+def _home(cluster: np.uint64, key: np.uint32, slots: int) -> tuple[int, np.uint64]:
+    """Where a key's entries start, and the high half that they bear."""
+    mixed = mix64(cluster + np.uint64(key))
+    return int(np.int64(mixed & np.uint64(slots - 1))), mixed & ~_LOW_HALF
+
+
+@inline
+def _holder(
+    entry: np.uint64, tag: np.uint64, order: Offsets, clusters: Values, keys: Words, row: int, band: int
+) -> int:
+    """The turn of an entry's survivor, if it shares this key with `row`; otherwise -1."""
+    if entry & ~_LOW_HALF != tag:
+        return -1
+    turn = int(np.int64(entry & _LOW_HALF)) - 1
+    return turn if clusters[order[turn]] == clusters[row] and keys[order[turn], band] == keys[row, band] else -1

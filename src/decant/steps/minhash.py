@@ -1,0 +1,78 @@
+"""Near-duplicate removal by MinHash. The defaults are FineWeb's (Penedo et al. 2024, section 3.4)."""
+
+from typing import Any, Literal, Self
+
+import pyarrow as pa
+from pydantic import Field, model_validator
+
+from decant.dedup.keys import key_lists
+from decant.dedup.lsh import bands_and_rows
+from decant.steps.duplicates import DocumentDedup
+from decant.text.unicode import UNICODE_VERSION
+
+Fold = Literal["case", "numbers", "punctuation", "accents"]
+
+MAX_HASHES = 16384
+THRESHOLD_HASHES = 128
+
+
+class MinHash(DocumentDedup):
+    """Keeps one of each cluster of similar documents, and records the cluster's size."""
+
+    method = "minhash"
+    reason = "near_duplicate"
+    records_size = True
+
+    scope: Literal["dump", "global", "iterative"] = "dump"
+    """Compare within each dump; across all; or each dump with itself and the newer ones, whose copies win."""
+    shingle: Literal["word", "char"] = "word"
+    """What a shingle is made of. In scripts written without spaces, each character is a word."""
+    ngram: int = Field(5, ge=1, le=1000)
+    """Words or characters in a shingle."""
+    normalise: tuple[Fold, ...] = ("case", "numbers", "punctuation", "accents")
+    """Differences to ignore."""
+    bands: int = Field(14, ge=1, le=1024)
+    """Two documents match if one of their bands is equal."""
+    rows: int = Field(8, ge=1)
+    """Hashes in a band."""
+    threshold: float | None = Field(None, gt=0, le=1)
+    """A Jaccard similarity to aim for. It replaces `bands` and `rows` by the best choice within 128 hashes."""
+    min_similarity: float | None = Field(None, gt=0, le=1)
+    """Remove a document only if its Jaccard similarity to its own survivor is at least this."""
+
+    @model_validator(mode="after")
+    def _check_size(self) -> Self:
+        if self.bands * self.rows > MAX_HASHES:
+            raise ValueError(f"bands times rows is at most {MAX_HASHES}")
+        return self
+
+    def shape(self) -> tuple[int, int]:
+        """The bands and rows in use."""
+        return (self.bands, self.rows) if self.threshold is None else bands_and_rows(self.threshold, THRESHOLD_HASHES)
+
+    def similarity_floor(self) -> float | None:
+        return self.min_similarity
+
+    def parameters(self) -> dict[str, Any]:
+        bands, rows = self.shape()
+        return super().parameters() | {
+            "shingle": self.shingle,
+            "ngram": self.ngram,
+            "normalise": sorted(set(self.normalise)),
+            "bands": bands,
+            "rows": rows,
+            "checks_similarity": self.min_similarity is not None,
+            "unicode": UNICODE_VERSION,
+        }
+
+    def features(self, batch: pa.Table) -> dict[str, Any]:
+        from decant.dedup.signatures import band_keys
+        from decant.text.normalise import folding_table
+
+        table = folding_table(frozenset(self.normalise), self.shingle == "char")
+        features = {"keys": key_lists(band_keys(batch["text"], table, self.ngram, *self.shape()))}
+        if self.min_similarity:
+            from decant.dedup.sketches import sketches
+
+            features["sketch"] = sketches(batch["text"], table, self.ngram)
+        return features
