@@ -1,0 +1,43 @@
+"""Folders on this machine or on any fsspec storage, behind the one interface of `pathlib`."""
+
+import re
+from pathlib import Path
+from typing import cast
+
+from decant.errors import UsageError, missing_extra
+
+_ADDRESS = re.compile(r"([a-z][a-z0-9+]+)://", re.IGNORECASE)
+_USER_AND_PASSWORD = re.compile(r"(?<=://)[^/\s]*@")
+_QUERY = re.compile(r"(\bhttps?://[^\s?]*)\?[^\s'\"]*", re.IGNORECASE)
+
+
+def protocol(address: str | Path) -> str | None:
+    """As in "s3"; None for a plain path."""
+    found = _ADDRESS.match(str(address))
+    return found[1].lower() if found else None
+
+
+def location(given: str | Path) -> Path:
+    """An absolute `Path`; for an address, a `UPath`, which has the same methods."""
+    scheme = protocol(given)
+    if scheme in (None, "file"):
+        return Path(_ADDRESS.sub("", str(given), 1) if scheme else given).expanduser().resolve()
+    from upath import UPath
+
+    try:
+        path = UPath(given)
+        _ = path.fs
+    except ImportError as error:
+        raise missing_extra("Storage on S3", "s3") if scheme in ("s3", "s3a") else UsageError(f"{error}.") from None
+    except ValueError:
+        raise UsageError(f"No storage is known for addresses that start with {scheme}://.") from None
+    return cast(Path, path)
+
+
+def is_local(path: Path) -> bool:
+    return not hasattr(path, "fs")
+
+
+def without_secrets(text: str) -> str:
+    """The text with no user, password or signed query in its addresses."""
+    return _QUERY.sub(r"\1", _USER_AND_PASSWORD.sub("", text))
