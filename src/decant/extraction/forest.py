@@ -1,0 +1,40 @@
+"""Boosted trees over byte features, evaluated for a whole vector of blocks at a time."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from decant.extraction.native import LANES, address, split_leaf
+from decant.extraction.tokens import Floats
+from decant.kernels import kernel
+from decant.text.column import Bytes
+
+
+class Forest(NamedTuple):
+    """A tree starts as leaf 0. Its split i moves the blocks of one leaf that are over a threshold to leaf i + 1."""
+
+    splits: NDArray[np.uint16]  # [tree, split] is the leaf, the feature and the threshold
+    values: Floats  # [tree, leaf], in log odds
+
+    def chances(self, features: Bytes, blocks: int) -> Floats:
+        """Each block's probability. `features` is [feature, block], padded to whole vectors."""
+        odds = np.zeros(blocks, np.float32)
+        _predict(self.splits, self.values, features, np.empty(features.shape[1], np.uint8), odds)
+        return odds
+
+
+@kernel
+def _predict(splits: NDArray[np.uint16], values: Floats, features: Bytes, leaves: Bytes, result: Floats) -> None:
+    for tree in range(len(splits)):
+        for index in range(len(leaves)):
+            leaves[index] = 0
+        for split in range(splits.shape[1]):
+            leaf, threshold = np.uint8(splits[tree, split, 0]), np.uint8(splits[tree, split, 2])
+            row = address(features[splits[tree, split, 1]])
+            for lane in range(0, len(leaves), LANES):
+                split_leaf(address(leaves) + lane, row + lane, threshold, leaf, np.uint8(split + 1))
+        for index in range(len(result)):
+            result[index] += values[tree, leaves[index]]
+    for index in range(len(result)):
+        result[index] = 1 / (1 + np.exp(-np.float64(result[index])))

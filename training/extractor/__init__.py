@@ -1,0 +1,1 @@
+"""Trains the extractor's block classifier. Run `python -m training.extractor --help` in the checkout."""
