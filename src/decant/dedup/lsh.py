@@ -14,7 +14,7 @@ def match_chance(similarity: ArrayLike, bands: int, rows: int) -> np.ndarray:
 
 
 @cache
-def bands_and_rows(threshold: float, hashes: int) -> tuple[int, int]:
+def bands_and_rows(threshold: float, hashes: int = 128) -> tuple[int, int]:
     """The choice, within that many hashes, whose curve is nearest to a step at the threshold."""
     choices = [(bands, rows) for rows in range(1, hashes + 1) for bands in range(1, hashes // rows + 1)]
     return min(choices, key=lambda choice: np.abs(match_chance(_GRID, *choice) - (threshold <= _GRID)).sum())

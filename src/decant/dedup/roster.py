@@ -59,7 +59,9 @@ class Census:
             task_dumps.append(summary["dump"])
             last_task |= dict.fromkeys(summary["dump"], task)
         reach = accumulate((max(map(last_task.__getitem__, dumps), default=0) for dumps in task_dumps), max, initial=-1)
-        starts = [task for task, furthest in zip(range(len(counts)), reach, strict=False) if furthest < task]
+        starts = [
+            task for task, furthest in zip(range(len(counts)), reach, strict=False) if furthest < task and counts[task]
+        ]
         return cls(counts, dict(totals.dumps), starts)
 
 

@@ -8,6 +8,11 @@ BUILT_IN = {
     "c4": "decant.steps.c4:C4",
     "bad_words": "decant.steps.bad_words:BadWords",
     "minhash": "decant.steps.minhash:MinHash",
+    "exact_dedup": "decant.steps.duplicates:ExactDedup",
+    "url_dedup": "decant.steps.duplicates:UrlDedup",
+    "line_dedup": "decant.steps.line_dedup:LineDedup",
+    "span_dedup": "decant.steps.line_dedup:SpanDedup",
+    "repeat": "decant.steps.repeat:Repeat",
     "pii": "decant.steps.pii:Pii",
     "token_count": "decant.steps.token_count:TokenCount",
 }

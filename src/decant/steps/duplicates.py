@@ -123,6 +123,7 @@ class DocumentDedup(GlobalStep):
             value=similarity,
             limit=np.full(len(batch), self.similarity_floor() or np.nan),
             duplicate_of=survivors,
+            counts=_token_counts(batch, rows[lost]),
         )
 
     def _ranks(self, batch: pa.Table) -> np.ndarray:
@@ -155,6 +156,13 @@ class DocumentDedup(GlobalStep):
             saves_index=self.scope == "global" if self.save_index is None else self.save_index,
             has_old=bool(self.against),
         )
+
+
+def _token_counts(batch: pa.Table, removed: np.ndarray) -> dict[str, int]:
+    if "token_count" not in batch.column_names or batch["token_count"].null_count == len(batch):
+        return {}
+    tokens = np.asarray(batch["token_count"].fill_null(0))
+    return {"tokens before": tokens.sum(), "tokens after": tokens.sum() - tokens[removed].sum()}
 
 
 class ExactDedup(DocumentDedup):

@@ -13,7 +13,6 @@ from decant.text.unicode import UNICODE_VERSION
 Fold = Literal["case", "numbers", "punctuation", "accents"]
 
 MAX_HASHES = 16384
-THRESHOLD_HASHES = 128
 
 
 class MinHash(DocumentDedup):
@@ -48,7 +47,7 @@ class MinHash(DocumentDedup):
 
     def shape(self) -> tuple[int, int]:
         """The bands and rows in use."""
-        return (self.bands, self.rows) if self.threshold is None else bands_and_rows(self.threshold, THRESHOLD_HASHES)
+        return (self.bands, self.rows) if self.threshold is None else bands_and_rows(self.threshold)
 
     def similarity_floor(self) -> float | None:
         return self.min_similarity

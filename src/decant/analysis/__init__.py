@@ -1,0 +1,1 @@
+"""Questions about corpora and settings, outside any run."""

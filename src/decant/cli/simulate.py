@@ -1,0 +1,87 @@
+"""`decant simulate`."""
+
+import re
+from decimal import Decimal
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from decant.errors import UsageError
+
+if TYPE_CHECKING:
+    from decant.analysis.simulate import Shares
+
+app = typer.Typer(help="See what deduplication settings and sample sizes lead to.", no_args_is_help=True)
+
+Plot = Annotated[Path | None, typer.Option(metavar="FILE", help="Also draw it, as .png, .svg or .pdf.")]
+
+_PUBLISHED_SHAPES = ("14x8", "8x16", "450x20")  # FineWeb, Zyphra, RefinedWeb
+_FINEWEB_SAMPLES = ("1B", "10B", "100B", "350B", "1T")
+_POWERS = {"": 0, "K": 3, "M": 6, "B": 9, "T": 12}
+_TABLE_POINTS, _PLOT_POINTS = 21, 401
+
+
+@app.command()
+def lsh(
+    settings: Annotated[
+        list[str] | None,
+        typer.Argument(help="BANDSxROWS such as 14x8, or a threshold such as 0.8. By default, three published ones."),
+    ] = None,
+    plot: Plot = None,
+) -> None:
+    """How likely two documents are to match, by their similarity."""
+    from decant.analysis.simulate import match_curves, save_plot
+
+    shapes = [_shape(setting) for setting in settings or _PUBLISHED_SHAPES]
+    if plot:
+        save_plot(match_curves(shapes, _PLOT_POINTS), plot, stacked=False)
+    _print(match_curves(shapes, _TABLE_POINTS))
+
+
+@app.command()
+def sampling(
+    samples: Annotated[
+        list[str] | None, typer.Argument(help="Sample sizes in tokens, such as 10B. By default, FineWeb's five.")
+    ] = None,
+    documents: Annotated[str, typer.Option(help="Distinct documents in the corpus.")] = "200M",
+    copies: Annotated[int, typer.Option(min=1, max=10**6, help="Copies of each.")] = 100,
+    document_tokens: Annotated[int, typer.Option(min=1, help="Tokens in a document.")] = 1000,
+    plot: Plot = None,
+) -> None:
+    """How often a document repeats in a sample of a corpus that holds many copies of each."""
+    from decant.analysis.simulate import sample_repeats, save_plot
+
+    sizes = {name: _count(name) for name in samples or _FINEWEB_SAMPLES}
+    shares = sample_repeats(sizes, _count(documents), copies, document_tokens)
+    if plot:
+        save_plot(shares, plot, stacked=True)
+    _print(shares)
+
+
+def _shape(setting: str) -> tuple[int, int]:
+    from decant.dedup.lsh import bands_and_rows
+
+    if parts := re.fullmatch(r"([1-9]\d{0,5})[xX×]([1-9]\d{0,5})", setting):
+        return int(parts[1]), int(parts[2])
+    if re.fullmatch(r"0?\.\d*[1-9]\d*|1(\.0*)?", setting):
+        return bands_and_rows(float(setting))
+    raise UsageError(f"'{setting}' is neither BANDSxROWS, such as 14x8, nor a threshold between 0 and 1.")
+
+
+def _count(text: str) -> int:
+    if not (parts := re.fullmatch(r"(\d{1,18}(?:\.\d+)?)([KMBT]?)", text.upper())):
+        raise UsageError(f"'{text}' is not a count such as 5000, 200M or 1.5T.")
+    return int(Decimal(parts[1]).scaleb(_POWERS[parts[2]]))
+
+
+def _print(shares: "Shares") -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Column, Table
+
+    columns = [Column(name, justify="right") for name in (shares.row_title, *shares.columns)]
+    table = Table(*columns, title=shares.value_title, box=box.SIMPLE_HEAD)
+    for row, values in zip(shares.rows, shares.values, strict=True):
+        table.add_row(row if isinstance(row, str) else f"{row:.2f}", *(f"{value:.1%}" for value in values))
+    Console().print(table)

@@ -1,0 +1,9 @@
+# Every removal is checked against its survivor, so chains and templates cannot swallow distinct documents.
+description: Remove near copies from any corpus, in any script
+steps:
+  minhash:
+    scope: global
+    normalise: [case, accents]  # numbers and symbols may be all that tells two documents apart
+    bands: 18
+    rows: 7
+    min_similarity: 0.8
