@@ -72,7 +72,11 @@ def test_py3langid_probabilities_are_the_librarys(sentences):
 
     check()
     serbian = "Reka teče pored starog mlina, река тече поред старог млина"
-    assert_same(model, [*ODD, serbian, "the " * 1000, *sentences.values()], lambda text: dict(library.rank(text)))
+    assert_same(
+        model,
+        [*ODD, serbian, "the " * 1000, "Mu\u0308hle " * 200, *sentences.values()],
+        lambda text: dict(library.rank(text)),
+    )
 
 
 def test_a_score_depends_on_its_text_alone(train, sentences, monkeypatch):
@@ -83,6 +87,12 @@ def test_a_score_depends_on_its_text_alone(train, sentences, monkeypatch):
     monkeypatch.setattr(fasttext, "_MOST_REMEMBERED_WORDS", 2)
     for model, expected in zip([FastText(path), models[1]], together, strict=True):
         np.testing.assert_equal([model.classify(texts[row : row + 1])[1][0] for row in range(len(texts))], expected)
+
+
+def test_a_long_run_of_combining_marks_finishes():
+    # Normalising it at once would take minutes.
+    _, scores = LangId(model_file()).classify(pa.array(["\u0301\u0316" * 300_000]))
+    assert 0 < scores[0] <= 1
 
 
 def test_a_literal_end_marker_does_not_end_the_text(train, sentences):

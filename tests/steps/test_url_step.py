@@ -172,7 +172,7 @@ def test_batches_without_urls_pass():
 
 
 def test_embedded_keeps_the_users_list():
-    assert Url().embedded().blocklist is None
+    assert Url().embedded() == Url(blocklist="none") == Url(blocklist=None)
     assert Url(blocklist="mine").embedded().blocklist == "mine"
 
 

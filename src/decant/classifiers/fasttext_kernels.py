@@ -82,7 +82,7 @@ def _word_row(model: Embedding, key: np.uint64) -> int:
 def _list_ngrams(
     model: Embedding, data: Bytes, start: int, stop: int, first: int, rows: np.ndarray, listed: int
 ) -> int:
-    """Append the rows of the character n-grams of <word> that begin at `first`, where "<" stands at `start - 1`."""
+    """Append the buckets of the character n-grams of <word> that begin at `first`, where "<" stands at `start - 1`."""
     state, at = _FNV_START, first
     for length in range(1, model.longest + 1):
         state = _fnv_step(state, _OPEN if at < start else _CLOSE if at == stop else data[np.uint64(at)])
@@ -91,12 +91,26 @@ def _list_ngrams(
             state = _fnv_step(state, data[at])
             at += 1
         if length >= model.shortest and (length > 1 or first >= start):
-            row = model.bucket_rows[np.uint32(state) % np.uint32(len(model.bucket_rows))]
-            rows[np.uint64(listed)] = row
-            listed += row >= 0
+            rows[np.uint64(listed)] = np.uint32(state) % np.uint32(len(model.bucket_rows))
+            listed += 1
         if at > stop:
             break
     return listed
+
+
+@inline
+def _add_listed(model: Embedding, rows: np.ndarray, listed: int, target: np.ndarray, target_row: int) -> int:
+    """Add the rows of the listed buckets, and count them. Each loop's reads from memory overlap."""
+    for index in range(listed):
+        rows[index] = model.bucket_rows[np.uint32(rows[index])]
+    kept = 0
+    for index in range(listed):
+        row = rows[index]
+        rows[np.uint64(kept)] = row
+        kept += row >= 0
+    for index in range(kept):
+        _add_row(target, target_row, model.inputs, rows[index])
+    return kept
 
 
 @helper
@@ -106,16 +120,16 @@ def _sum_word(model: Embedding, sums: WordSums, slot: int, data: Bytes, start: i
         sums.vectors[slot, column] = 0
     if stop - start > 8 and load_eight(data, start) == _LABEL_START and data[start + 8] == _UNDERSCORE:
         return _IS_LABEL
-    # Rows are listed first and added later, so that their reads from memory overlap.
-    sums.rows[0] = _word_row(model, sums.hashes[slot])
-    listed, count = int(np.int64(sums.rows[0] >= 0)), 0
+    listed = count = int(np.int64(0))
+    row = _word_row(model, sums.hashes[slot])
+    if row >= 0:
+        _add_row(sums.vectors, slot, model.inputs, row)
+        count += 1
     for first in range(start - 1, stop):
         if first < start or data[np.uint64(first)] & 0xC0 != 0x80:
             listed = _list_ngrams(model, data, start, stop, first, sums.rows, listed)
         if first == stop - 1 or listed + model.longest > len(sums.rows):
-            for index in range(listed):
-                _add_row(sums.vectors, slot, model.inputs, sums.rows[index])
-            count += listed
+            count += _add_listed(model, sums.rows, listed, sums.vectors, slot)
             listed = 0
     return count
 

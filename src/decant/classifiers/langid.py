@@ -1,5 +1,6 @@
 """The model inside the py3langid package, with its normalised probabilities, over a column of texts."""
 
+import re
 import unicodedata
 from functools import cache
 from importlib.util import find_spec
@@ -14,11 +15,15 @@ from decant.text.column import Column, buffers
 
 # Kernels have no half floats. The model's lie between -16 and -2, where each is a whole number of 512ths.
 _WEIGHT_UNIT = 1 / 512
+# Python's NFC takes quadratic time on a long run of combining marks. Stretches end at a space where there is one.
+_STRETCH = re.compile(r".{1,250}(?=\s|\Z)|.{1,250}", re.DOTALL)
 _WALKERS = 8
 _LANES = 16  # rows of weights are padded to a multiple of this, for the vector unit
 
 
 class LangId:
+    window_doubt = 5e-6  # naive Bayes is sure too soon
+
     def __init__(self, path: Path) -> None:
         self._arrays = compiled_arrays("py3langid-1", [path], lambda: _convert(path))
         # A language with two scripts has two classes.
@@ -51,7 +56,10 @@ def model_file() -> Path:
 
 
 def _normalised(text: str | None) -> str:
-    return unicodedata.normalize("NFC", text.lower() if text.isupper() else text) if text else ""
+    text = text.lower() if text and text.isupper() else text or ""
+    if unicodedata.is_normalized("NFC", text):
+        return text
+    return "".join(unicodedata.normalize("NFC", stretch) for stretch in _STRETCH.findall(text))
 
 
 def _convert(path: Path) -> Arrays:

@@ -16,12 +16,13 @@ from decant.text.column import Column
 
 WINDOWS = 8
 WINDOW_BYTES = 128
-SURE = 0.9
+_USUAL_MIN_SCORE = 0.65
 _MOST_LISTED_LABELS = 200
 
 
 class LanguageModel(Protocol):
     labels: list[str]
+    window_doubt: float  # a sample that scores within this of 1 decides as the whole text would, 999 times in 1,000
 
     def classify(self, texts: Column) -> tuple[np.ndarray, np.ndarray]: ...
 
@@ -60,7 +61,8 @@ def classify_by_windows(model: LanguageModel, texts: Column, min_score: float) -
     labels, scores = model.classify(pa.array([sample.decode(errors="ignore") for sample in samples], pa.large_string()))
     sampled = np.array([sample is not text for sample, text in zip(samples, whole, strict=True)], bool)
     # The nearer the limit is to certainty, the surer a sample must be.
-    doubtful = np.flatnonzero(sampled & (scores < max(SURE, (3 + min_score) / 4)))
+    doubt = model.window_doubt * min(1, (1 - min_score) / (1 - _USUAL_MIN_SCORE))
+    doubtful = np.flatnonzero(sampled & (scores < 1 - doubt))
     labels[doubtful], scores[doubtful] = model.classify(texts.take(doubtful))
     return labels, scores
 

@@ -8,6 +8,7 @@ import shutil
 import sys
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path, PurePath, PurePosixPath
 from typing import Annotated
 from urllib.parse import urlsplit
@@ -82,7 +83,8 @@ def sha256(path: Path) -> str:
     digest = _hash(path, "sha256")
     # A file written a moment ago could change again within the same tick of the file system's clock.
     if time.time() - path.stat().st_ctime > 2:
-        memo.write_text(digest)
+        with suppress(OSError):  # a read-only cache only costs time
+            memo.write_text(digest)
     return digest
 
 

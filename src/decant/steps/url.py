@@ -6,7 +6,7 @@ from typing import ClassVar, Self
 
 import numpy as np
 import pyarrow as pa
-from pydantic import PositiveInt
+from pydantic import PositiveInt, field_validator
 
 from decant.formats.blocklist import Listed, check_blocklist, list_files, open_blocklist
 from decant.formats.compiled import once_per_file
@@ -36,6 +36,11 @@ class Url(LocalStep):
     """A file of strings that drop a URL wherever they occur among its letters and digits; null for none."""
     soft_word_limit: PositiveInt = 2
     """This many distinct soft words drop a URL."""
+
+    @field_validator("blocklist", *_WORD_OPTIONS)
+    @classmethod
+    def _none_is_null(cls, source: str | None) -> str | None:
+        return None if source in ("none", "None") else source
 
     def embedded(self) -> Self:
         return self.model_copy(update={"blocklist": None}) if self.blocklist == UT1 else self
