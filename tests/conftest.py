@@ -1,5 +1,7 @@
 import json
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 import pyarrow.parquet as pq
@@ -9,6 +11,8 @@ from hypothesis import settings
 # Numba checks no bounds unless asked; the kernel cache is keyed by this flag.
 os.environ.setdefault("NUMBA_BOUNDSCHECK", "1")
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+
+pytest_plugins = ["servers"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -44,3 +48,18 @@ def rows():
         return [row for path in sorted(Path(out, table).rglob("*.parquet")) for row in pq.read_table(path).to_pylist()]
 
     return read
+
+
+@pytest.fixture
+def decant_command():
+    """Runs the real command; `status` is what it must exit with."""
+
+    def call(*words, status=0, **options):
+        done = subprocess.run(
+            [sys.executable, "-m", "decant", *map(str, words)], capture_output=True, text=True, timeout=600, **options
+        )
+        assert done.returncode == status, done.stdout + done.stderr
+        assert "Traceback" not in done.stderr
+        return done
+
+    return call

@@ -5,12 +5,15 @@ import json
 import os
 import re
 import stat
+import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
-from decant.errors import UsageError
+from decant.errors import DecantError, UsageError
+
+END = sys.maxsize  # where a piece stops that runs to the end of its file
 
 _ADDRESS = re.compile(r"[a-z][a-z0-9+]+://", re.IGNORECASE)
 _WILDCARD = re.compile(r"[*?[]")
@@ -27,10 +30,20 @@ _NOT_DATA = re.compile(
 
 @dataclass(frozen=True)
 class InputFile:
-    path: str  # absolute
+    path: str  # absolute, or an address without its credentials
     name: str  # with forward slashes, relative to the input's root
     size: int
-    modified: int  # nanoseconds
+    modified: int = 0  # nanoseconds, of a local file
+    size_known: bool = True  # if not, `size` is a typical one, for planning and progress only
+
+    def public(self) -> dict[str, str | int]:
+        """What run.json records and a resumed run compares."""
+        return {"path": self.path, "name": self.name, "size": self.size, "modified": self.modified}
+
+    def check_unchanged(self) -> None:
+        now = Path(self.path).stat()
+        if (now.st_size, now.st_mtime_ns) != (self.size, self.modified):
+            raise DecantError(f"{self.path} changed during the run. Once it is complete, run again with --overwrite.")
 
     def open(self) -> BinaryIO:
         """The one place where input is opened."""
@@ -50,7 +63,7 @@ class Piece:
     size: int  # stored bytes, roughly
 
 
-def find_inputs(inputs: Sequence[str | Path]) -> list[InputFile]:
+def find_inputs(inputs: Sequence[str | Path], *, cc_base: str | None = None) -> list[InputFile]:
     """The files that these files, folders and globs stand for, each once, sorted by name."""
     if not inputs:
         raise UsageError("No input was given. Name a file, a folder or a glob.")
@@ -68,6 +81,8 @@ def find_inputs(inputs: Sequence[str | Path]) -> list[InputFile]:
 
 def split(file: InputFile, target_bytes: int) -> list[Piece]:
     """Pieces of about `target_bytes` that hold each record once. They depend on the file alone."""
+    if file.size <= target_bytes or not file.size_known:
+        return [Piece(file, 0, END, file.size)]
     from decant.formats.reading import reader_of
 
     return reader_of(file).split(file, target_bytes)

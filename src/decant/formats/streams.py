@@ -68,7 +68,7 @@ def codec_of(source: BinaryIO) -> Codec | None:
 def chunks(file: InputFile, start: int, stop: int) -> Iterator[Chunk]:
     """What the stored bytes from `start` to `stop` hold. In a compressed file, a member starts at `start`."""
     with file.open() as source:
-        codec = codec_of(source)
+        codec, stop = codec_of(source), min(stop, file.size)
         if codec is None:
             source.seek(start)
             for at in range(start, stop, CHUNK_BYTES):
