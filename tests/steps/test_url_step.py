@@ -92,9 +92,10 @@ def test_a_plain_file_as_people_write_it(tmp_path, saved):
     assert verdicts(step, ["https://www.bad.com/a", "https://fine.com/"]) == ["domain", None]
 
 
-def test_an_edited_list_and_a_damaged_cache_are_compiled_again(tmp_path):
+def test_an_edited_list_and_a_damaged_cache_are_compiled_again(tmp_path, capsys):
     step = Url(blocklist=written(tmp_path / "mine.txt", b""))
     assert verdicts(step, ["http://a.org"]) == [None]
+    assert "is empty, so it blocks nothing" in capsys.readouterr().err
     written(tmp_path / "mine.txt", b"a.org")
     assert verdicts(step, ["http://a.org"]) == ["domain"]
     for compiled in (tmp_path / "cache").rglob("*.npy"):

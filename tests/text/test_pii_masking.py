@@ -69,6 +69,7 @@ def test_small_numbers_are_an_address_where_the_words_say_so(around):
         *("react@18.2.0", "vue@3.x", "lib@1.0.0-beta.rc", "mod@v1.2.3", "logo@2x.png", "Icon@3x.JPG", "a@b", "@jo.doe"),
         *("git@github.com:team/repo.git", "getty@tty1.service", "meet @ site.com", "10@2.50", "x@w.T", "pkg@1.2.3.4"),
         *("section 3.2.1.4", "Sections 3.2.1.44 and 3.2.1.45", "§ 4.1.2.99", "see 3.2.1.4.", "1.1.1.1 Scope of work"),
+        *("server version 1.84.1.0", "driver 31.0.15.99"),
         *("version 1.84.1.0", "Version: 1.84.1.0", "v1.84.1.0", "ver. 1.84.1.0", "from version 1.84.1.0 to 1.85.0.0"),
         *('AssemblyVersion("4.70.1.0")', "opencv==4.9.0.80", "Chrome/120.0.0.0", "Server: openresty/1.9.7.1"),
         *("1.3.6.1.4.1.311", "1234.84.1.99", "93.184.216.3456", "93.184.216.34a", "300.84.1.99", "1.000.000.000"),
@@ -78,6 +79,11 @@ def test_small_numbers_are_an_address_where_the_words_say_so(around):
 )
 def test_what_is_no_personal_address_is_unchanged(text):
     assert masked(text) == text
+
+
+@pytest.mark.parametrize("around", ["ip.addr=={}", "DNS update: {}", "proxy rule {}", "version 2 runs on {}"])
+def test_a_doubtful_word_does_not_hide_an_address(around):
+    assert masked(around.format("93.184.216.34")) == around.format(IP)
 
 
 def test_distinct_addresses_take_turns_within_a_document_only():

@@ -35,10 +35,13 @@ class Blocklist:
     def __init__(self, hashes: np.ndarray) -> None:
         self._hashes = hashes
 
+    def __len__(self) -> int:
+        return len(self._hashes)
+
     def look_up(self, urls: list[str]) -> np.ndarray:
         """For each URL, the widest way in which it is `Listed`."""
         listed = np.zeros(len(urls), np.int8)
-        if not len(self._hashes):
+        if not len(self):
             return listed
         keys: list[str] = []
         ends = []

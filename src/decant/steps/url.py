@@ -1,6 +1,8 @@
 """Drop documents by their address."""
 
 import os
+import sys
+from collections.abc import Sized
 from pathlib import Path
 from typing import ClassVar, Self
 
@@ -49,12 +51,12 @@ class Url(LocalStep):
         record = {}
         if self.blocklist is not None:
             files = list_files(fetch(self.blocklist, "url.blocklist", check=check_blocklist))
-            open_blocklist(*files)
+            _warn_if_empty(open_blocklist(*files), self.blocklist)
             record["blocklist"] = provenance(self.blocklist, *files)
         for option in _WORD_OPTIONS:
             if (source := getattr(self, option)) is not None:
                 path = self._word_list(option) if source == BUILT_IN else fetch(source, f"url.{option}")
-                read_list(path)
+                _warn_if_empty(read_list(path), source)
                 record[option] = provenance(source, path)
         return record
 
@@ -81,6 +83,11 @@ class Url(LocalStep):
         if (source := getattr(self, option)) is None:
             return Path(os.devnull)
         return WORD_LISTS / f"{option}.txt" if source == BUILT_IN else locate(source, f"url.{option}")
+
+
+def _warn_if_empty(entries: Sized, source: str) -> None:
+    if not len(entries):
+        print(f"The list {source} is empty, so it blocks nothing.", file=sys.stderr)
 
 
 @once_per_file

@@ -39,14 +39,19 @@ _GLUE = re.compile(rf"[{_LETTER}0-9_%+'’@.-]*")
 _THREE_PARTS = re.compile(r"\.[0-9]{1,3}\.[0-9]{1,3}\.[0-9]{1,3}(?![0-9A-Za-z]|\.[0-9])")
 _FIRST_PART_BACKWARDS = re.compile(r"[0-9]{1,3}+(?![0-9A-Za-z]|\.[0-9])")
 _CONTEXT_CHARACTERS = 48
-_NUMBERED_THING = re.compile(
-    r"""(?:\b(?:versi[oó]n|versione|ver|v|release|build|firmware|revision|rev|patch|update|driver|kernel|oid|ec
-        |(?:sub)?(?:section|clause|paragraph)|sect?|para|chapter|article|annex|appendix|fig|figure|table|rule|item
-        |step|exercise|requirement|abschnitt|kapitel|версия|версии)s?(?:\ (?:is|was|to|number|no))?
-      |(?-i:[a-z]Version)|_version_*|版本号?|バージョン|§|[=<>~]=
-    )[\ \xa0.:：=\#("'*]*\Z
+_BEFORE_NUMBER = r"""s?(?:\ (?:is|was|to|number|no))?[\ \xa0.:：=\#("'*]*\Z"""
+_VERSION_OR_SECTION = re.compile(
+    rf"""(?:\b(?:versi[oó]n|versione|ver|v|release|build|firmware|revision|oid|(?:sub)?(?:section|clause|paragraph)
+        |chapter|article|annex|appendix|figure|abschnitt|kapitel|версия|версии)
+      |(?-i:[a-z]Version)|_version_*|版本号?|バージョン|§){_BEFORE_NUMBER}
     |\b(?:chrome|chromium|crios|edge?|firefox|opr|safari|version)/\Z""",
     re.VERBOSE | re.IGNORECASE,
+)
+# These give way to a network word: "opencv==4.9.0.80", but "ip.addr==93.184.216.34".
+_PERHAPS_NUMBERED = re.compile(
+    rf"(?:\b(?:rev|patch|update|driver|kernel|ec|sect?|para|fig|table|rule|item|step|exercise|requirement)|[=<>~]=)"
+    rf"{_BEFORE_NUMBER}",
+    re.IGNORECASE,
 )
 _NETWORK_WORD = re.compile(
     r"(?<![a-z])(?:ips?|ipv4|addr(?:ess(?:es)?)?|dns|(?:name)?servers?|hosts?|ping|ssh|proxy|gateway|connect[a-z]*)(?![a-z])"
@@ -130,7 +135,8 @@ def _public_ips(text: str) -> Iterator[Span]:
         # Context ends at the previous number, whose length masking may change. Numbers in a list share theirs.
         before = text[max(done, start - _CONTEXT_CHARACTERS) : start]
         if not (done and _LIST_JOINT.fullmatch(before)):
-            numbered, networked = bool(_NUMBERED_THING.search(before)), bool(_NETWORK_WORD.search(before))
+            networked = bool(_NETWORK_WORD.search(before))
+            numbered = bool(_VERSION_OR_SECTION.search(before) or (not networked and _PERHAPS_NUMBERED.search(before)))
         done = stop
         number = text[start:stop]
         if not _is_public(number):
