@@ -15,7 +15,7 @@ from decant.text.phrases import BAD_WORDS_FILE, Phrases
 
 LDNOOBW = "https://raw.githubusercontent.com/LDNOOBW/List-of-Dirty-Naughty-Obscene-and-Otherwise-Bad-Words/master/en"
 BUILT_IN = "built-in"
-MOST_ENTRIES = 100_000
+MOST_ENTRIES = 20_000
 LONGEST_ENTRY = 200
 _OPTION = "bad_words.words"
 

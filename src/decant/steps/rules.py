@@ -8,7 +8,7 @@ from typing import Self
 
 import numpy as np
 import pyarrow as pa
-from pydantic import field_validator
+from pydantic import field_validator, model_validator
 from xxhash import xxh3_64_hexdigest
 
 from decant.errors import UsageError
@@ -67,6 +67,14 @@ class Rules(LocalStep):
     @classmethod
     def _check_rules(cls, rules: dict[str, str]) -> dict[str, str]:
         return {reason: str(Rule.parse(text)) for reason, text in rules.items()}
+
+    @model_validator(mode="after")
+    def _check_enough_stop_words(self) -> Self:
+        most = len(set(self.stop_words))
+        for rule in map(Rule.parse, self.rules.values()):
+            if rule.metric == "stop_words" and rule.removes(np.arange(most + 1)).all():
+                raise UsageError(f"The rule '{rule}' would remove every document: stop_words lists {most} different.")
+        return self
 
     def apply(self, batch: pa.Table) -> Outcome:
         rules = list(map(Rule.parse, self.rules.values()))

@@ -66,7 +66,9 @@ def suffix_size(data: Bytes, start: int, stop: int, traits: Traits, units: Vocab
             last -= 1
         if before == _DOT or traits[before] & Trait.BEFORE_STOP:
             return stop - last
-        return 1 if traits[before] & _traits_before(data, start, previous, traits) & Trait.CAPITAL else 0
+        # It stays on an initial, and comes off `USA.` and `20°C.`
+        earlier = _traits_before(data, start, previous, traits)
+        return 1 if traits[before] & Trait.CAPITAL and earlier & (Trait.CAPITAL | Trait.ICON) else 0
     if code in (_SMALL_S, _CAPITAL_S) and before in (_APOSTROPHE, _CURLY_APOSTROPHE):
         return stop - previous
     if traits[before] & Trait.DIGIT and (code == _PLUS or traits[code] & Trait.CURRENCY):

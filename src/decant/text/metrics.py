@@ -93,8 +93,8 @@ METRICS = {
         "share of characters in those lines", lambda docs: _repeated_chars(docs.lines) / docs.text.chars
     ),
     "repeated_text_line_chars": Metric(
-        "share of characters, newlines aside, in text lines that repeat an earlier one",
-        lambda docs: _repeated_chars(docs.text_lines) / (docs.text.chars - docs.newlines),
+        "share of characters, newlines aside, in those lines",
+        lambda docs: _repeated_chars(docs.lines) / (docs.text.chars - docs.newlines),
     ),
     **{f"top_{n}gram_chars": _ngram_share(n, f"share of characters in the commonest word {n}-gram") for n in (2, 3, 4)},
     **{

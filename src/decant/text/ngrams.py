@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from decant.kernels import helper, inline, kernel
 from decant.text.column import Offsets
+from decant.text.spans import scratch
 from decant.text.vocabulary import Keys
 from decant.text.words import Words
 
@@ -18,6 +19,7 @@ LONGEST_TOP = 4
 LONGEST = 10
 
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
+_SPARSE_SLOTS = 1 << 17  # up to this size, a table is kept nearly empty
 _FREE = np.uint32(0xFFFFFFFF)
 _SEEN = 1 << 31  # a spare bit of a count
 _Indexes = NDArray[np.uint32]
@@ -35,9 +37,9 @@ class _Grams(NamedTuple):
 def repeated_chars(words: Words) -> Offsets:
     """Row n has, per document, the characters in the commonest n-gram up to `LONGEST_TOP`, then in repeated ones."""
     most = int(np.diff(words.bounds).max(initial=1))
-    grams = _Grams(*(np.empty(most, kind) for kind in (np.uint32, np.uint64, np.uint32, np.uint32)))
+    grams = _Grams(*(scratch(most, kind) for kind in (np.uint32, np.uint64, np.uint32, np.uint32)))
     chars = np.zeros((LONGEST + 1, len(words.bounds) - 1), np.int64)
-    _measure(words, grams, np.empty(16 * most, np.uint32), chars)
+    _measure(words, grams, scratch(max(_SPARSE_SLOTS, 4 * most), np.uint32), chars)
     return chars
 
 
@@ -68,7 +70,7 @@ def _extended(key: np.uint64, word_key: np.uint64) -> np.uint64:
 def _group(grams: _Grams, size: int, table: _Indexes) -> None:
     """Fill in `firsts` and `counts`."""
     bits = 0
-    while 1 << bits < 8 * size:
+    while 1 << bits < max(min(8 * size, _SPARSE_SLOTS), 2 * size):
         bits += 1
     for slot in range(1 << bits):
         table[slot] = _FREE
@@ -108,7 +110,7 @@ def _repeat_chars(words: Words, grams: _Grams, size: int, n: int) -> int:
     """Spaces do not count. The scan jumps over a repeat, and does not remember the n-grams that start inside it."""
     total = resume = 0
     for entry in range(size):
-        place, earliest = np.int64(grams.places[entry]), grams.firsts[entry]
+        place, earliest = int(np.int64(grams.places[entry])), grams.firsts[entry]
         if place >= resume:
             if grams.counts[earliest] & _SEEN:
                 total += _chars_of(words, place, n)

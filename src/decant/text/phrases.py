@@ -14,7 +14,7 @@ from decant.text.unicode import Flag, flags
 BAD_WORDS_FILE = Path(__file__).with_name("bad_words.txt")
 
 _NO_WORD_CHARACTER = r"[^\pL\pM\pN_]"
-_BYTES_PER_PATTERN = 8000  # RE2 turns many times slower once its automaton outgrows its memory
+_BYTES_PER_PATTERN = 4000  # RE2 turns many times slower once its automaton outgrows its memory
 
 
 class Phrases:
@@ -23,7 +23,7 @@ class Phrases:
         for (spaced_start, spaced_end), group in groupby(sorted(set(entries), key=_order), _spaced_edges):
             before = f"(?:^|{_NO_WORD_CHARACTER})" * spaced_start
             after = f"(?:$|{_NO_WORD_CHARACTER})" * spaced_end
-            choices = np.array([re.escape(entry) for entry in group], object)
+            choices = np.array(list(map(_pattern, group)), object)
             parts = sum(len(choice.encode()) for choice in choices) // _BYTES_PER_PATTERN + 1
             self._patterns += [f"{before}(?:{'|'.join(part)}){after}" for part in np.array_split(choices, parts)]
 
@@ -32,6 +32,11 @@ class Phrases:
 
         lowered = pc.utf8_lower(texts.cast(pa.large_string()).fill_null(""))
         return np.logical_or.reduce([np.asarray(pc.match_substring_regex(lowered, each)) for each in self._patterns])
+
+
+def _pattern(entry: str) -> str:
+    """Python and Arrow lower two letters differently: the dotted İ and a final Σ."""
+    return re.escape(entry.lower().replace("i\u0307", "i")).replace("ς", "[ςσ]")
 
 
 def _spaced_edges(entry: str) -> tuple[bool, bool]:

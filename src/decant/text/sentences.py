@@ -35,7 +35,7 @@ def _count(data: Bytes, words: Words, counts: Offsets) -> Offsets:
 @helper
 def _follows_gap(data: Bytes, words: Words, word: int) -> bool:
     """White space other than one blank is a token to spaCy, and so starts a sentence."""
-    at = np.int64(words.starts[word - 1])
+    at = int(np.int64(words.starts[word - 1]))
     for _ in range(words.chars[word - 1]):
         at += read_char(data, at)[1]
     return at + (data[at] == _SPACE) < words.starts[word]

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from decant.errors import DecantError
 from decant.kernels import helper, kernel
-from decant.text.column import Bytes, Column, Offsets, buffers
+from decant.text.column import Bytes, Column, Offsets, buffers, strings
 from decant.text.hashing import hash_bytes
 from decant.text.unicode import Flag, flags
 from decant.text.utf8 import char_before, read_char
@@ -18,9 +19,11 @@ from decant.text.vectors import WIDTH, bytes_between, count_bits, lowest_bit
 Mask = NDArray[np.bool_]
 
 BLOCK_BYTES = 1 << 19  # small enough for a block's words to stay in the processor's cache
-LONGEST_DOCUMENT = 1 << 30  # bytes; words are located by 32-bit numbers
+LONGEST_DOCUMENT = 1 << 28  # bytes
 PADDING = 2 * WIDTH  # kernels may read this far past the end of a span
 CASE_BIT = 0x20
+
+_SLOTS_PER_SPAN = 6
 
 
 @dataclass(frozen=True)
@@ -97,11 +100,17 @@ class Parts:
 
     @cached_property
     def repeated(self) -> Mask:
-        """Whether the same text came earlier in the same document."""
+        """Whether the same text came earlier in the same document. White space alone is no repeat."""
         repeated = np.zeros(len(self.spans.starts), np.bool_)
-        table = np.empty(4 * self.number.max(initial=1), np.uint64)
-        _mark_repeats(self.spans.data, self.spans.starts, self.spans.stops, self.bounds, table, repeated)
+        tables = np.empty((2, _SLOTS_PER_SPAN * self.number.max(initial=1)), np.int64)
+        _mark_repeats(self.spans.data, self.spans.starts, self.spans.stops, self.bounds, tables, repeated)
+        repeated[repeated] = ~self.spans[repeated].stripped.empty
         return repeated
+
+
+def scratch(count: int, kind: type) -> np.ndarray:
+    """Like `np.empty`, from Arrow's pool: malloc returns large arrays to the system, and each reuse faults them in."""
+    return np.frombuffer(pa.allocate_buffer(int(count) * np.dtype(kind).itemsize), kind)
 
 
 def padded(data: Bytes, offsets: Offsets) -> Spans:
@@ -111,14 +120,22 @@ def padded(data: Bytes, offsets: Offsets) -> Spans:
 
 
 def document_blocks(column: Column) -> Iterator[Spans]:
-    """A text column as one or more blocks of whole documents."""
+    """A text column as one or more blocks of whole documents, in which CRLF is one newline."""
     data, offsets = buffers(column)
     if (longest := np.diff(offsets).max(initial=0)) > LONGEST_DOCUMENT:
         raise DecantError(f"A document has {longest:,} bytes; the filters take at most {LONGEST_DOCUMENT:,}. Split it.")
     first = 0
     for stop in [*np.flatnonzero(np.diff((offsets[:-1] - offsets[0]) // BLOCK_BYTES)) + 1, len(offsets) - 1]:
-        yield padded(data, offsets[first : stop + 1])
+        yield _with_plain_newlines(padded(data, offsets[first : stop + 1]))
         first = stop
+
+
+def _with_plain_newlines(block: Spans) -> Spans:
+    if not block.count("\r\n").any():
+        return block
+    import pyarrow.compute as pc
+
+    return padded(*buffers(pc.replace_substring(strings(block.data, np.append(0, block.stops)), "\r\n", "\n")))
 
 
 @kernel
@@ -159,7 +176,7 @@ def _last_chars(data: Bytes, starts: Offsets, stops: Offsets, codes: Offsets) ->
 
 
 @helper
-def matches_at(data: Bytes, at: int, pattern: Bytes, set_bits: Bytes) -> bool:
+def _matches_at(data: Bytes, at: int, pattern: Bytes, set_bits: Bytes) -> bool:
     index = 0
     while index < len(pattern) and data[at + index] | set_bits[index] == pattern[index]:
         index += 1
@@ -186,25 +203,29 @@ def _count_matches(
             hits &= hits - 1
             while stops[span] <= at and span < len(starts) - 1:
                 span += 1
-            if free <= at and starts[span] <= at <= stops[span] - size and matches_at(data, at, pattern, set_bits):
+            if free <= at and starts[span] <= at <= stops[span] - size and _matches_at(data, at, pattern, set_bits):
                 counts[span] += 1
                 free = at + size
 
 
 @kernel
 def _mark_repeats(
-    data: Bytes, starts: Offsets, stops: Offsets, bounds: Offsets, table: np.ndarray, repeated: Mask
+    data: Bytes, starts: Offsets, stops: Offsets, bounds: Offsets, tables: Offsets, repeated: Mask
 ) -> None:
+    table, lengths = tables[0], tables[1]
     for document in range(len(bounds) - 1):
         first, stop = bounds[document], bounds[document + 1]
-        if stop - first < 2:
-            continue
-        size = 4 * (stop - first)
+        size = _SLOTS_PER_SPAN * (stop - first)
         for slot in range(size):
-            table[slot] = 0
+            table[slot] = lengths[slot] = 0
         for span in range(first, stop):
-            key = hash_bytes(data, starts[span], stops[span]) | np.uint64(1)
-            slot = int(np.int64(key >> np.uint64(33))) * size >> 31
+            lengths[(stops[span] - starts[span]) % size] += 1
+        for span in range(first, stop):
+            # Few long lines share their length with another, and only those need reading.
+            if lengths[(stops[span] - starts[span]) % size] == 1:
+                continue
+            key = np.int64(hash_bytes(data, starts[span], stops[span])) | 1
+            slot = (key >> 1) % size
             while table[slot] != 0 and table[slot] != key:
                 slot = slot + 1 if slot + 1 < size else 0
             repeated[span] = table[slot] == key

@@ -37,7 +37,7 @@ def word_key(data: Bytes, start: int, stop: int) -> np.uint64:
     if size > 16:
         return hash_bytes(data, start, stop)
     head = min(size, 8)
-    beyond = np.uint64(64 - 8 * head & 63)
+    beyond = np.uint64(64 - 8 * head & 63)  # shifts out the bytes after a short word
     return mix64((load_eight(data, start) << beyond) + np.uint64(size)) ^ load_eight(data, stop - head) << beyond
 
 

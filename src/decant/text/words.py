@@ -11,9 +11,10 @@ from decant.kernels import helper, inline, kernel
 from decant.text.affixes import infix_size, is_address, prefix_size, suffix_size
 from decant.text.column import Bytes, Offsets
 from decant.text.english import UNITS, Trait, Traits, special_words, traits
-from decant.text.spans import CASE_BIT, Spans
+from decant.text.hashing import load_eight
+from decant.text.spans import CASE_BIT, Spans, scratch
 from decant.text.utf8 import read_char
-from decant.text.vectors import bytes_between, lowest_bit
+from decant.text.vectors import WIDTH, bytes_between, lowest_bit
 from decant.text.vocabulary import Keys, Vocabulary, index_of, vocabulary, word_key
 
 _SPACE, _NEWLINE, _COMMA, _DOT, _SMALL_A, _SMALL_Z = b" \n,.az"
@@ -42,9 +43,11 @@ class _Language(NamedTuple):
 def split_words(texts: Spans) -> Words:
     most = int((texts.stops - texts.starts).sum())
     bounds = np.zeros(len(texts.starts) + 1, np.int64)
-    words = Words(bounds, *(np.empty(most, kind) for kind in (np.int32, np.int32, np.uint64, np.uint8)))
-    _split(texts.data, texts.starts, texts.stops, _english(), np.zeros(len(texts.data), np.bool_), words)
-    return Words(bounds, *(values[: bounds[-1]] for values in words[1:]))
+    arrays = [scratch(most, kind) for kind in (np.int32, np.int32, np.uint64, np.uint8)]
+    letters = _find_letters(texts.data, np.zeros(len(texts.data) // WIDTH + 1, np.uint32)).view(np.uint8)
+    cuts = np.zeros(len(texts.data), np.bool_)
+    _split(texts.data, letters, texts.starts, texts.stops, _english(), cuts, Words(bounds, *arrays))
+    return Words(bounds, *(values[: bounds[-1]] for values in arrays))
 
 
 @cache
@@ -56,23 +59,33 @@ def _english() -> _Language:
 
 @inline
 def _add(words: Words, index: int, start: int, chars: int, key: np.uint64, traits: int) -> int:
-    at = np.uint64(index)
+    at = np.uint64(index)  # unsigned, so Numba adds no test for a negative index
     words.starts[at], words.chars[at], words.keys[at], words.traits[at] = start, chars, key, traits
     return index + 1
 
 
 @kernel
-def _split(data: Bytes, starts: Offsets, stops: Offsets, language: _Language, cuts: np.ndarray, words: Words) -> None:
-    count = 0
+def _find_letters(data: Bytes, bits: NDArray[np.uint32]) -> NDArray[np.uint32]:
+    """A bit for each byte that is an ASCII letter."""
+    for index in range(len(data) // WIDTH):
+        bits[index] = bytes_between(data, index * WIDTH, _SMALL_A, _SMALL_Z, CASE_BIT)
+    return bits
+
+
+@kernel
+def _split(
+    data: Bytes, letters: Bytes, starts: Offsets, stops: Offsets, language: _Language, cuts: np.ndarray, words: Words
+) -> None:
+    count = words.bounds[0]  # a literal 0 would compile the callees twice
     for text in range(len(starts)):
         at, stop = starts[text], stops[text]
         while at < stop:
             # Most words are ASCII letters before a space, perhaps with a comma or a full stop in between.
-            end = at + lowest_bit(~bytes_between(data, at, _SMALL_A, _SMALL_Z, CASE_BIT))
+            end = at + lowest_bit(~(load_eight(letters, at >> 3) >> np.uint64(at & 7)))
             if at < end < stop:
                 key, mark = word_key(data, at, end), data[np.uint64(end)]
                 if index_of(language.specials, key) < 0:
-                    if mark == _SPACE or mark == _NEWLINE:
+                    if mark in (_SPACE, _NEWLINE):
                         count = _add(words, count, at, end - at, key, _PLAIN)
                         at = end + 1
                         continue
@@ -107,7 +120,7 @@ def _stays_whole(data: Bytes, start: int, stop: int, language: _Language) -> boo
     return special >= 0 and language.special_cuts[special] == 1 << stop - start
 
 
-@helper
+@inline
 def _split_stretch(
     data: Bytes, start: int, limit: int, language: _Language, cuts: np.ndarray, words: Words, count: int
 ) -> tuple[int, int]:
@@ -126,7 +139,7 @@ def _split_stretch(
         code, size = read_char(data, at)
         at, chars, word_traits = at + size, chars + 1, word_traits | language.traits[code]
         if cuts[at] or at == stop:
-            if count > first and _stays_whole(data, np.int64(words.starts[count - 1]), at, language):
+            if count > first and _stays_whole(data, int(np.int64(words.starts[count - 1])), at, language):
                 count -= 1
                 start, chars = words.starts[count], chars + words.chars[count]
                 word_traits |= words.traits[count]
