@@ -10,9 +10,11 @@ from decant.engine.pool import usable_cores
 from decant.engine.run import run_recipe
 from decant.engine.standalone import TableStep
 from decant.errors import UsageError
+from decant.formats.inputs import find_inputs
 from decant.recipes.loader import Names, RecipeSource, load_recipe, step_names
 from decant.recipes.options import build_step
 from decant.recipes.recipe import READ
+from decant.recipes.where import restricted
 from decant.steps.base import LocalStep, Provenance
 
 
@@ -37,6 +39,7 @@ def run(
     skip: Names = None,
     until: str | None = None,
     settings: Mapping[str, Any] | None = None,
+    where: str | Iterable[str] | None = None,
     keep_removed: Names = None,
     workers: int | None = None,
     work_dir: str | Path | None = None,
@@ -48,11 +51,13 @@ def run(
     if workers is not None and workers < 1:
         raise UsageError(f"The number of workers must be at least 1, not {workers}.")
     loaded = load_recipe(recipe, only=only, skip=skip, until=until, settings=settings, embedded=embedded)
+    sources = [inputs] if isinstance(inputs, str | Path) else list(inputs)
+    loaded = restricted(loaded, where, lambda: find_inputs(sources))
     with_text = step_names(keep_removed, [*loaded.steps, "all"])
     folder = _local_folder(out)
     manifest = run_recipe(
         loaded,
-        [inputs] if isinstance(inputs, str | Path) else list(inputs),
+        sources,
         folder,
         keep_removed=frozenset([READ, *loaded.steps] if "all" in with_text else with_text),
         workers=workers or usable_cores(),
@@ -67,7 +72,7 @@ def run(
 def step(name: str, /, *, embedded: bool = False, **options: Any) -> TableStep:
     """A local step as a callable on a `pyarrow.Table`: `decant.step("c4")(table)` gives the kept rows."""
     built = build_step(name, options)
-    if not isinstance(built, LocalStep):
+    if not isinstance(built, LocalStep) or len(built.expand(name)) > 1:
         raise UsageError(f"Step '{name}' needs the whole corpus, not one table. Use decant.run for it.")
     return TableStep(name, built.embedded() if embedded else built)
 

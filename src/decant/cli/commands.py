@@ -5,6 +5,7 @@ from typing import Annotated, Any
 import typer
 
 from decant import __version__
+from decant.cli import classifier
 from decant.errors import UsageError
 
 DAMAGED_INPUT_STATUS = 3
@@ -16,6 +17,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+app.add_typer(classifier.app, name="classifier")
 
 RecipeName = Annotated[str, typer.Argument(help="A built-in recipe (see `decant recipes`) or a YAML file.")]
 Only = Annotated[list[str] | None, typer.Option(metavar="STEP,...", help="Run only these steps.")]
@@ -23,6 +25,10 @@ Skip = Annotated[list[str] | None, typer.Option(metavar="STEP,...", help="Leave 
 Until = Annotated[str | None, typer.Option(metavar="STEP", help="Stop after this step.")]
 Settings = Annotated[
     list[str] | None, typer.Option("--set", metavar="STEP.OPTION=VALUE", help="Change an option. May be repeated.")
+]
+Where = Annotated[
+    list[str] | None,
+    typer.Option(metavar="CONDITION", help="Only documents of which this SQL is true: \"domain = 'example.org'\"."),
 ]
 Embedded = Annotated[
     bool, typer.Option("--embedded", help="Use what ships with Decant instead of the published models and lists.")
@@ -53,6 +59,7 @@ def run(
     skip: Skip = None,
     until: Until = None,
     settings: Settings = None,
+    where: Where = None,
     keep_removed: Annotated[
         list[str] | None,
         typer.Option(metavar="STEP,...", help="Keep the text that these steps (or 'all') remove, in the ledger."),
@@ -73,6 +80,7 @@ def run(
         recipe,
         inputs,
         out,
+        where=where,
         keep_removed=keep_removed,
         workers=workers,
         work_dir=work_dir,

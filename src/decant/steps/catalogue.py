@@ -13,6 +13,10 @@ BUILT_IN = {
     "line_dedup": "decant.steps.line_dedup:LineDedup",
     "span_dedup": "decant.steps.line_dedup:SpanDedup",
     "repeat": "decant.steps.repeat:Repeat",
+    "where": "decant.steps.where:Where",
     "pii": "decant.steps.pii:Pii",
     "token_count": "decant.steps.token_count:TokenCount",
+    "classify": "decant.steps.classify:Classify",
+    "dclm_classifier": "decant.steps.classify:DclmClassifier",
+    "top_fraction": "decant.steps.top_fraction:TopFraction",
 }
