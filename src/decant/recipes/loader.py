@@ -54,7 +54,7 @@ def load_recipe(
         description=str(document.get("description") or ""),
         input=build_model(InputOptions, "input", _options("input", document.get("input")) | changes["input"]),
         output=build_model(OutputOptions, "output", _options("output", document.get("output")) | changes["output"]),
-        steps=steps,
+        written=steps,
         embedded=embedded,
     )
 

@@ -31,8 +31,13 @@ class Recipe:
     description: str
     input: InputOptions
     output: OutputOptions
-    steps: dict[str, Step]
+    written: dict[str, Step]  # the steps as the user knows them
     embedded: bool
+
+    @property
+    def steps(self) -> dict[str, Step]:
+        """The steps that run."""
+        return {name: part for written, step in self.written.items() for name, part in step.expand(written).items()}
 
     def as_document(self) -> dict[str, Any]:
         """The content of a recipe file that gives this recipe."""
@@ -40,12 +45,12 @@ class Recipe:
             "description": self.description,
             "input": self.input.model_dump(),
             "output": self.output.model_dump(),
-            "steps": {name: describe_step(name, step) for name, step in self.steps.items()},
+            "steps": {name: describe_step(name, step) for name, step in self.written.items()},
         }
 
     def prepare(self) -> dict[str, Provenance]:
         """Fetch and check every model and list, and say what each step stands on."""
-        prepared = {name: step.prepare() | _users_code(step) for name, step in self.steps.items()}
+        prepared = {name: step.prepare() | _users_code(step) for name, step in self.written.items()}
         return {name: provenance for name, provenance in prepared.items() if provenance}
 
 

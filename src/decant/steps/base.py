@@ -43,6 +43,10 @@ class Step(BaseModel):
         """This step with what ships in the package in place of published defaults. The user's own paths stay."""
         return self
 
+    def expand(self, name: str) -> dict[str, "Step"]:
+        """What runs for this step, by name: itself, or several steps, as when it scores and then selects."""
+        return {name: self}
+
     def prepare(self) -> Provenance:
         """Download, compile and check what the step needs. Called once, before any work; workers only load."""
         return {}

@@ -1,0 +1,125 @@
+"""Labelled texts to train or evaluate on, from any input that Decant reads or from a spreadsheet's CSV."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from xxhash import xxh3_64_intdigest
+
+from decant.classifiers.scorer import TOP_GRADE
+from decant.errors import UsageError
+from decant.formats.columns import OFFSET
+from decant.formats.inputs import InputFile, find_inputs, split
+from decant.formats.reading import ReadOptions, ReadReport, check, read
+from decant.formats.sheets import is_sheet, read_sheet
+
+Inputs = Sequence[str | Path]
+
+MAX_EXAMPLES = 500_000
+_PIECE_BYTES = 1 << 30
+_LABEL_NAMES = ("label", "score", "int_score")
+_WORDS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0} | dict.fromkeys(("", "na", "n/a", "null", "none"), np.nan)
+_SCHEMA = pa.schema({"text": pa.large_string(), "label": pa.float64(), "key": pa.uint64()})
+
+
+@dataclass(frozen=True)
+class Examples:
+    """In a seeded order that depends on the texts alone, not on their files or rows."""
+
+    table: pa.Table
+    skipped: int = 0  # rows with no text or no label
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    def __add__(self, other: "Examples") -> "Examples":
+        return Examples(_in_order([self.table, other.table]), self.skipped + other.skipped)
+
+    @property
+    def texts(self) -> pa.ChunkedArray:
+        return self.table["text"]
+
+    @property
+    def labels(self) -> np.ndarray:
+        return np.asarray(self.table["label"])
+
+    @property
+    def keys(self) -> np.ndarray:
+        """Equal for equal texts."""
+        return np.asarray(self.table["key"])
+
+    def with_labels(self, labels: np.ndarray) -> Self:
+        return replace(self, table=self.table.set_column(1, "label", pa.array(labels, pa.float64())))
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExampleReader:
+    """Of more than `limit` rows it keeps a seeded sample, and never holds more than twice as many."""
+
+    text_column: str | None = None
+    label_column: str | None = None
+    limit: int = MAX_EXAMPLES
+    seed: int = 0
+
+    def read(self, inputs: Inputs, label: float | None = None) -> Examples:
+        """Every text gets `label`, if one is given, and otherwise the one in its row."""
+        held, rows, skipped = [_SCHEMA.empty_table()], 0, 0
+        for file in find_inputs(inputs):
+            for batch in self._batches(file):
+                texts = batch["text"].cast(pa.large_string()).fill_null("")
+                has_text = np.asarray(pc.not_equal(pc.utf8_trim_whitespace(texts), ""))
+                labels = self._labels(batch, file) if label is None else np.full(len(batch), float(label))
+                keys = [xxh3_64_intdigest(text, self.seed) for text in texts.cast(pa.large_binary()).to_pylist()]
+                held.append(pa.table([texts, labels, keys], schema=_SCHEMA).filter(has_text & ~np.isnan(labels)))
+                rows, skipped = rows + len(held[-1]), skipped + len(batch) - len(held[-1])
+                if rows > 2 * self.limit:
+                    held, rows = [_in_order(held, self.limit)], self.limit
+        if not rows:
+            raise UsageError(f"Found no text{' with a label' * (label is None)} in {', '.join(map(str, inputs))}.")
+        return Examples(_in_order(held, self.limit), skipped)
+
+    def _batches(self, file: InputFile) -> Iterator[pa.Table]:
+        if is_sheet(file):
+            yield from read_sheet(file, self.text_column)
+            return
+        options, report = ReadOptions(text_column=self.text_column), ReadReport()
+        if check(file, options):
+            raise UsageError(
+                f"{file.path} holds HTML pages. Make text of them first: decant run fineweb INPUT -o TEXT --until language"
+            )
+        for piece in split(file, _PIECE_BYTES):
+            yield from read(piece, options, report)
+        if report.damage:
+            raise UsageError(f"Examples would be lost, as the input is damaged: {report.damage[0]}")
+
+    def _labels(self, batch: pa.Table, file: InputFile) -> np.ndarray:
+        names = {name.strip().lower(): name for name in batch.column_names}
+        wanted = [self.label_column.strip().lower()] if self.label_column else _LABEL_NAMES
+        if (name := next((names[name] for name in wanted if name in names), None)) is None:
+            listed = ", ".join(name for name in batch.column_names if batch[name].null_count < len(batch))
+            raise UsageError(
+                f"{file.path} has no column '{wanted[0]}'; it has {listed.replace(', ' + OFFSET, '')}. "
+                "Name one with --label-column, or give unlabelled text as --positive and --negative, or a --teacher."
+            )
+        return np.array([_label(value, name, file) for value in batch[name].to_pylist()], np.float64)
+
+
+def _label(value: object, column: str, file: InputFile) -> float:
+    text = str(value).strip(' \t"').lower()
+    try:
+        label = _WORDS[text] if text in _WORDS else float(text.replace(",", "."))
+    except ValueError:
+        label = np.inf
+    # A classifier's own scores, which may serve as labels, overshoot the scale a little.
+    if label <= -1 or label >= TOP_GRADE + 1:
+        raise UsageError(f"{file.path} has {str(value)[:40]!r} in '{column}'. A label is a number from 0 to 5.")
+    return float(np.clip(label, 0, TOP_GRADE))
+
+
+def _in_order(tables: list[pa.Table], limit: int | None = None) -> pa.Table:
+    table = pa.concat_tables(tables)
+    return table.take(np.lexsort((np.asarray(table["label"]), np.asarray(table["key"])))[:limit])

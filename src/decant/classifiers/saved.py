@@ -1,0 +1,64 @@
+"""A trained classifier on disk: a folder with `classifier.json` beside the files of its kind. Nothing is pickled."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from decant.errors import UsageError
+
+FORMAT_VERSION = 1
+MANIFEST_FILE = "classifier.json"
+FASTTEXT_FILE = "model.bin"
+
+Kind = Literal["encoder", "ngram", "fasttext"]
+
+
+class Manifest(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+    format_version: int = FORMAT_VERSION
+    kind: Kind
+    cut: Annotated[float, Field(gt=0, lt=1)] | None = None  # fastText's probability at which a grade reaches...
+    threshold: Annotated[int, Field(ge=1, le=5)] = 3  # ...this, the `int_score` that the model was calibrated for
+    training: dict[str, Any] = {}  # for people to read; scoring does not depend on it
+
+
+def read_manifest(folder: Path) -> Manifest:
+    path = folder / MANIFEST_FILE
+    try:
+        manifest = Manifest.model_validate_json(path.read_text("utf-8-sig", errors="replace"))
+    except ValidationError as error:
+        first = error.errors()[0]
+        cause = " ".join([*map(str, first["loc"]), first["msg"]])
+        raise UsageError(f"{path} is damaged, or from a newer Decant: {cause}.") from None
+    if manifest.format_version != FORMAT_VERSION:
+        raise UsageError(
+            f"{folder} has format version {manifest.format_version}, and this Decant reads {FORMAT_VERSION}. "
+            "Upgrade Decant, or train the classifier again."
+        )
+    return manifest
+
+
+def write_manifest(folder: Path, manifest: Manifest) -> None:
+    (folder / MANIFEST_FILE).write_text(manifest.model_dump_json(indent=2, exclude_none=True) + "\n", "utf-8")
+
+
+@contextmanager
+def new_classifier(folder: Path, overwrite: bool) -> Iterator[Path]:
+    """An empty folder whose files move to `folder` if the block succeeds. Only a classifier's files are replaced."""
+    if (folder / MANIFEST_FILE).is_file():
+        if not overwrite:
+            raise UsageError(f"{folder} already holds a classifier. Add --overwrite to replace it.")
+    elif folder.is_file() or (folder.is_dir() and any(folder.iterdir())):
+        raise UsageError(f"{folder} exists and is not a classifier. Choose a new or empty folder.")
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(dir=folder.parent, prefix=f".{folder.name}.") as partial:
+        yield Path(partial)
+        folder.mkdir(exist_ok=True)
+        for path in sorted(Path(partial).iterdir(), key=lambda path: path.name == MANIFEST_FILE):
+            shutil.move(path, folder / path.name)

@@ -1,0 +1,100 @@
+"""Score documents with a classifier of any kind, and select by the score."""
+
+from pathlib import PurePath
+from typing import Annotated, Self
+
+import numpy as np
+import pyarrow as pa
+from pydantic import Field, FiniteFloat, field_validator, model_validator
+
+from decant.classifiers.loading import open_scorer
+from decant.classifiers.sources import (
+    DCLM_FILE,
+    DCLM_MODEL,
+    EDU_MODEL,
+    classifier_provenance,
+    fetch_classifier,
+    locate_classifier,
+)
+from decant.formats.columns import FINEWEB_SCHEMA, INTERNAL, with_column
+from decant.formats.downloads import Source
+from decant.steps.base import LocalStep, Outcome, Provenance, Step, reasons
+from decant.steps.top_fraction import TopFraction
+
+DCLM_MIN_SCORE = 0.018112
+DCLM_FRACTION = 0.1
+
+
+class Classify(LocalStep):
+    """Add a classifier's score. With neither `min_score` nor `top_fraction`, every document is kept."""
+
+    model: Source = EDU_MODEL
+    """A name on the Hugging Face hub, a classifier's folder, or a fastText file."""
+    column: Annotated[str, Field(min_length=1)] = "score"
+    """The column to write."""
+    label: str | None = None
+    """The label of a fastText model whose probability is the score, if it is not `hq` or as plainly named."""
+    min_score: FiniteFloat | None = None
+    """Keep the documents that score at least this."""
+    top_fraction: Annotated[float, Field(gt=0, le=1)] | None = None
+    """Keep this share of the whole input, best first."""
+
+    @field_validator("column")
+    @classmethod
+    def _overwrites_no_document(cls, column: str) -> str:
+        if column.startswith(INTERNAL) or column in FINEWEB_SCHEMA.names:
+            raise ValueError(f"the column '{column}' has another use")
+        return column
+
+    @model_validator(mode="after")
+    def _selects_one_way(self) -> Self:
+        if self.min_score is not None and self.top_fraction is not None:
+            raise ValueError("give min_score or top_fraction, not both")
+        return self
+
+    def expand(self, name: str) -> dict[str, Step]:
+        if (fraction := self._fraction()) is None:
+            return {name: self}
+        return {f"{name}.scores": self, name: TopFraction(column=self.column, fraction=fraction)}
+
+    def prepare(self) -> Provenance:
+        path = fetch_classifier(self.model, "model")
+        open_scorer(path, self.label)
+        return {"model": classifier_provenance(self.model, path)}
+
+    def apply(self, batch: pa.Table) -> Outcome:
+        scores = open_scorer(locate_classifier(self.model, "model"), self.label).score(batch["text"])
+        limit = np.full(len(batch), self._limit(), np.float64)
+        return Outcome(
+            batch=with_column(batch, self.column, pa.array(scores)),
+            reason=reasons(["low_score"], np.where(scores < limit, 0, -1)),
+            value=scores,
+            limit=limit,
+        )
+
+    def _limit(self) -> float | None:
+        return self.min_score
+
+    def _fraction(self) -> float | None:
+        return self.top_fraction
+
+
+class DclmClassifier(Classify):
+    """DCLM's selection. Unless told otherwise: its threshold with its model, and the top 10% with any other."""
+
+    model: Source = DCLM_MODEL
+    """A name on the Hugging Face hub, a classifier's folder, or a fastText file."""
+    column: Annotated[str, Field(min_length=1)] = "fasttext_score"
+    """The column to write."""
+
+    def _limit(self) -> float | None:
+        return DCLM_MIN_SCORE if self._left_open() and self._is_published() else self.min_score
+
+    def _fraction(self) -> float | None:
+        return DCLM_FRACTION if self._left_open() and not self._is_published() else self.top_fraction
+
+    def _left_open(self) -> bool:
+        return self.min_score is None and self.top_fraction is None
+
+    def _is_published(self) -> bool:
+        return self.model == DCLM_MODEL or PurePath(self.model).name == DCLM_FILE
