@@ -1,0 +1,69 @@
+import gzip
+import json
+import subprocess
+import sys
+
+
+def test_demo(decant_command, tmp_path):
+    printed = decant_command("demo", cwd=tmp_path).stdout
+    assert "Kept 4 of 12 documents" in printed
+    assert "--embedded" in printed and "lorem_ipsum" in printed
+    manifest = json.loads((tmp_path / "decant-demo" / "run.json").read_text())
+    assert (manifest["format_version"], manifest["complete"], manifest["embedded"]) == (1, True, True)
+    assert len(manifest["resources"]["token_count"]["tokenizer"]["sha256"]) == 64
+
+
+def test_recipes_and_fetch(decant_command):
+    assert "fineweb" in decant_command("recipes").stdout
+    assert "gopher_short_doc: real_words < 50" in decant_command("recipes", "fineweb").stdout
+    assert "openai-community/gpt2" in decant_command("fetch", "fineweb", "--embedded").stdout
+
+
+def test_a_wrong_call_exits_with_2_before_any_work(decant_command, jsonl, tmp_path):
+    call = ("run", "fineweb", jsonl(["text"]), "-o", tmp_path / "out", "--embedded")
+    assert "'min_score'" in decant_command(*call, "--set", "language.minscore=0.5", status=2).stderr
+    assert "step.option=value" in decant_command(*call, "--set", "language.min_score", status=2).stderr
+    assert "'c4'" in decant_command(*call, "--keep-removed", "C4", status=2).stderr
+    assert "'fineweb'" in decant_command("run", "finweb", *call[2:], status=2).stderr
+    assert not (tmp_path / "out").exists()
+
+
+def test_damaged_input_exits_with_3_and_keeps_the_rest(decant_command, jsonl, tmp_path, rows):
+    folder = jsonl(["whole"]).parent
+    (folder / "cut\x1b[31m.jsonl.gz").write_bytes(gzip.compress(b'{"text": "first"}\n') + gzip.compress(b"{" * 99)[:12])
+    printed = decant_command("run", "fineweb", folder, "-o", tmp_path / "out", "--only", "pii", status=3).stdout
+    assert "cut\\x1b[31m.jsonl.gz" in printed
+    assert [row["text"] for row in rows(tmp_path / "out")] == ["whole", "first"]
+
+
+def test_own_steps_beside_the_recipe_reach_the_workers(decant_command, jsonl, tmp_path, rows):
+    (tmp_path / "my_steps.py").write_text(
+        "import decant, pyarrow as pa\n"
+        "def longer(table, than=0):\n"
+        "    return [len(text) > than for text in table['text'].to_pylist()]\n"
+        "class Ban(decant.LocalStep):\n"
+        "    word: str\n"
+        "    def apply(self, batch):\n"
+        "        found = ['banned' if self.word in text else None for text in batch['text'].to_pylist()]\n"
+        "        return decant.Outcome(batch=batch, reason=pa.array(found))\n"
+    )
+    (tmp_path / "mine.yaml").write_text("steps:\n  size: {use: my_steps.longer}\n  ban: {use: 'my_steps:Ban', word: x}")
+    for number in range(1100):  # enough files for two tasks
+        folder = jsonl(["a", "box", "tree"], f"{number}.jsonl").parent
+    call = ("run", tmp_path / "mine.yaml", folder, "-o", tmp_path / "out", "--workers", 2)
+    decant_command(*call, "--set", "size.than=2")
+    assert [row["text"] for row in rows(tmp_path / "out")] == ["tree"] * 1100
+    assert json.loads((tmp_path / "out" / "run.json").read_text())["workers"] == 2
+    assert "Did you mean 'than'" in decant_command(*call, "--set", "size.then=2", status=2).stderr
+
+
+def test_help_and_checking_a_recipe_stay_light():
+    program = """
+import sys, decant.cli.commands
+assert not {"numpy", "pyarrow", "pydantic"} & set(sys.modules)
+from decant.recipes.loader import load_recipe
+import decant.api
+load_recipe("fineweb")
+assert not {"numba", "huggingface_hub"} & set(sys.modules)
+"""
+    assert subprocess.run([sys.executable, "-c", program]).returncode == 0
