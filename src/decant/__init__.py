@@ -4,13 +4,14 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from decant.analysis.annotate import annotate
     from decant.api import Result, fetch, run, step
     from decant.errors import DecantError, UsageError
     from decant.extraction.extractor import extract
     from decant.steps.base import LocalStep, Outcome
 
 __version__ = "0.1.0"
-__all__ = ["DecantError", "LocalStep", "Outcome", "Result", "UsageError", "extract", "fetch", "run", "step"]
+__all__ = ["DecantError", "LocalStep", "Outcome", "Result", "UsageError", "annotate", "extract", "fetch", "run", "step"]
 
 # Names load on first use, so that `decant --help` and each worker import only what they need.
 _HOMES = {
@@ -18,6 +19,7 @@ _HOMES = {
     "UsageError": "errors",
     "LocalStep": "steps.base",
     "Outcome": "steps.base",
+    "annotate": "analysis.annotate",
     "extract": "extraction.extractor",
 }
 

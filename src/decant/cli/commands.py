@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import typer
 
 from decant import __version__
-from decant.cli import classifier
+from decant.cli import annotate, classifier
 from decant.errors import UsageError
 
 DAMAGED_INPUT_STATUS = 3
@@ -131,9 +131,16 @@ def fetch(
     print(f"All is in {cache_folder()}. On another machine, set DECANT_CACHE to this folder or a copy of it.")
 
 
+app.command()(annotate.annotate)
+
+
 def _choices(
     only: list[str] | None, skip: list[str] | None, until: str | None, settings: list[str] | None, embedded: bool
 ) -> dict[str, Any]:
+    return {"only": only, "skip": skip, "until": until, "settings": parse_settings(settings), "embedded": embedded}
+
+
+def parse_settings(settings: list[str] | None) -> dict[str, Any]:
     from decant.recipes.options import Typed
 
     parsed = {}
@@ -142,7 +149,7 @@ def _choices(
         if not equals:
             raise UsageError(f"--set takes step.option=value, as in language.min_score=0.8; got '{setting}'.")
         parsed[key.strip()] = Typed(value.strip())
-    return {"only": only, "skip": skip, "until": until, "settings": parsed, "embedded": embedded}
+    return parsed
 
 
 def _run(recipe: str, inputs: list[Any], out: str, **options: Any) -> None:
