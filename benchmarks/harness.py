@@ -3,6 +3,7 @@
 import argparse
 import json
 import os
+import resource
 import subprocess
 import sys
 import time
@@ -22,13 +23,18 @@ def arguments(description: str | None) -> argparse.ArgumentParser:
 
 
 def cpu_seconds(work: Callable[[], object], repeats: int = 1) -> float:
-    """The least CPU time, of all threads, that `work` takes."""
+    """The least CPU time, of all threads and of the workers that it starts, that `work` takes."""
     times = []
     for _ in range(repeats):
-        start = time.process_time()
+        start = _cpu_so_far()
         work()
-        times.append(time.process_time() - start)
+        times.append(_cpu_so_far() - start)
     return min(times)
+
+
+def _cpu_so_far() -> float:
+    children = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return time.process_time() + children.ru_utime + children.ru_stime
 
 
 def ask_peer(python: str, script: str, *words: object) -> Any:

@@ -18,6 +18,12 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+@pytest.fixture(autouse=True)
+def no_workers_unless_asked(monkeypatch):
+    """In this process a run starts at once, and sees the test's patches."""
+    monkeypatch.setattr("decant.engine.executors.usable_cores", lambda: 0)
+
+
 @pytest.fixture(scope="session")
 def shared():
     """Other people's data, kept beside the checkout."""

@@ -1,21 +1,24 @@
-"""What Python users and the command call."""
+"""What Python users and the command call. Heavy imports wait until a run's first worker is starting beside them."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from decant.engine.driver import Progress
-from decant.engine.pool import usable_cores
-from decant.engine.run import run_recipe
-from decant.engine.standalone import TableStep
+from decant.engine.executors import open_executor
+from decant.engine.progress import Progress
 from decant.errors import UsageError
-from decant.formats.inputs import find_inputs
-from decant.recipes.loader import Names, RecipeSource, load_recipe, step_names
-from decant.recipes.options import build_step
-from decant.recipes.recipe import READ
-from decant.recipes.where import restricted
-from decant.steps.base import LocalStep, Provenance
+from decant.formats.storage import is_local, location
+
+if TYPE_CHECKING:
+    from decant.engine.standalone import TableStep
+    from decant.recipes.loader import Names, RecipeSource
+    from decant.steps.base import Provenance
+
+Inputs = str | Path | Iterable[str | Path]
+
+MAX_DOWNLOADS = 4
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,58 +34,104 @@ class Result:
 
 
 def run(
-    recipe: RecipeSource,
-    inputs: str | Path | Iterable[str | Path],
+    recipe: "RecipeSource",
+    inputs: Inputs,
     out: str | Path,
     *,
-    only: Names = None,
-    skip: Names = None,
+    only: "Names" = None,
+    skip: "Names" = None,
     until: str | None = None,
     settings: Mapping[str, Any] | None = None,
     where: str | Iterable[str] | None = None,
-    keep_removed: Names = None,
+    files: int | None = None,
+    tokens: int | str | None = None,
+    keep_removed: "Names" = None,
     workers: int | None = None,
+    executor: str = "local",
+    slurm: Mapping[str, Any] | None = None,
     work_dir: str | Path | None = None,
     embedded: bool = False,
     overwrite: bool = False,
     progress: Progress | None = None,
 ) -> Result:
-    """Run a recipe over files, folders or globs, or resume that run. The arguments are those of `decant run`."""
-    if workers is not None and workers < 1:
-        raise UsageError(f"The number of workers must be at least 1, not {workers}.")
-    loaded = load_recipe(recipe, only=only, skip=skip, until=until, settings=settings, embedded=embedded)
-    sources = [inputs] if isinstance(inputs, str | Path) else list(inputs)
-    loaded = restricted(loaded, where, lambda: find_inputs(sources))
-    with_text = step_names(keep_removed, [*loaded.steps, "all"])
-    folder = _local_folder(out)
-    manifest = run_recipe(
-        loaded,
-        sources,
-        folder,
-        keep_removed=frozenset([READ, *loaded.steps] if "all" in with_text else with_text),
-        workers=workers or usable_cores(),
-        work_dir=None if work_dir is None else _local_folder(work_dir),
-        overwrite=overwrite,
-        progress=progress or Progress(),
-    )
+    """Run a recipe over files, folders, globs or addresses, or resume that run. The arguments are `decant run`'s."""
+    with open_executor(executor, workers, slurm or {}) as running:
+        from decant.engine.folder import OutputFolder
+        from decant.engine.run import refuse_overlap, run_recipe
+        from decant.formats.inputs import find_inputs
+        from decant.recipes.loader import load_recipe, step_names
+        from decant.recipes.recipe import READ
+        from decant.recipes.where import restricted
+
+        settings = _with_sample(settings, files=files, tokens=tokens)
+        loaded = load_recipe(recipe, only=only, skip=skip, until=until, settings=settings, embedded=embedded)
+        if not str(out):
+            raise UsageError("The output folder has no name.")
+        folder = OutputFolder(location(out), location(work_dir) if work_dir else None)
+        sources = _listed(inputs)
+        refuse_overlap(folder.path, sources)
+        found = cache(lambda: find_inputs(sources, cc_base=loaded.input.cc_base))
+        loaded = restricted(loaded, where, found)
+        with_text = step_names(keep_removed, [*loaded.steps, "all"])
+        manifest = run_recipe(
+            loaded,
+            found(),
+            folder,
+            keep_removed=frozenset([READ, *loaded.steps] if "all" in with_text else with_text),
+            overwrite=overwrite,
+            executor=running,
+            progress=progress or Progress(),
+        )
     counts = {name: manifest["counts"][name] for name in ("documents", "kept", "removed", "damage")}
-    return Result(out=folder, manifest=manifest, **counts)
+    return Result(out=folder.path, manifest=manifest, **counts)
 
 
-def step(name: str, /, *, embedded: bool = False, **options: Any) -> TableStep:
+def step(name: str, /, *, embedded: bool = False, **options: Any) -> "TableStep":
     """A local step as a callable on a `pyarrow.Table`: `decant.step("c4")(table)` gives the kept rows."""
+    from decant.engine.standalone import TableStep
+    from decant.recipes.options import build_step
+    from decant.steps.base import LocalStep
+
     built = build_step(name, options)
     if not isinstance(built, LocalStep) or len(built.expand(name)) > 1:
         raise UsageError(f"Step '{name}' needs the whole corpus, not one table. Use decant.run for it.")
     return TableStep(name, built.embedded() if embedded else built)
 
 
-def fetch(recipe: RecipeSource, **choices: Any) -> dict[str, Provenance]:
-    """Download a recipe's models and lists into the cache. It takes `run`'s choices of steps and settings."""
-    return load_recipe(recipe, **choices).prepare()
+def fetch(
+    recipe: "RecipeSource",
+    inputs: Inputs = (),
+    to: str | Path | None = None,
+    *,
+    files: int | None = None,
+    settings: Mapping[str, Any] | None = None,
+    progress: Progress | None = None,
+    **choices: Any,
+) -> dict[str, "Provenance"]:
+    """Download a recipe's models and lists into the cache, and any input into `to`. Other choices are `run`'s."""
+    from decant.engine.plan import choose_files
+    from decant.formats.fetching import download
+    from decant.formats.inputs import find_inputs
+    from decant.recipes.loader import load_recipe
+
+    sources = _listed(inputs)
+    if bool(sources) != bool(to) or (to and not is_local(location(to))):
+        raise UsageError("Input to download and a local folder for it go together: decant fetch RECIPE INPUT --to DIR")
+    loaded = load_recipe(recipe, settings=_with_sample(settings, files=files), **choices)
+    resources = loaded.prepare()
+    if to:
+        chosen, meter = (
+            choose_files(find_inputs(sources, cc_base=loaded.input.cc_base), loaded.input),
+            progress or Progress(),
+        )
+        meter.start("download", sum(file.size for file in chosen), 0, "bytes")
+        download(chosen, location(to), MAX_DOWNLOADS, lambda file: meter.advance(file.size))
+    return resources
 
 
-def _local_folder(given: str | Path) -> Path:
-    if "://" in str(given) or not str(given):
-        raise UsageError(f"'{given}' is not a folder of this machine's file system.")
-    return Path(given).expanduser().resolve()
+def _listed(inputs: Inputs) -> list[str | Path]:
+    return list(inputs) if isinstance(inputs, Iterable) and not isinstance(inputs, str) else [inputs]
+
+
+def _with_sample(settings: Mapping[str, Any] | None, **sample: object) -> dict[str, Any]:
+    return dict(settings or {}) | {f"input.{name}": value for name, value in sample.items() if value is not None}

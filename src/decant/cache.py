@@ -14,5 +14,5 @@ def cache_folder(*parts: str) -> Path:
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
-        raise DecantError(f"Cannot create {folder} ({error.strerror}). Set DECANT_CACHE to a writable folder.") from None
+        raise DecantError(f"Cannot create {folder}: {error.strerror}. Set DECANT_CACHE to a writable one.") from None
     return folder

@@ -1,3 +1,4 @@
+import errno
 import itertools
 import json
 import os
@@ -11,6 +12,7 @@ import pytest
 
 import decant
 from decant.engine import plan
+from decant.formats.blocks import BlockWriter
 
 RECIPE = {"steps": {"short": {"use": "rules", "few_words": "real_words < 3"}, "minhash": None, "pii": None}}
 
@@ -50,20 +52,20 @@ def run_until(commits, monkeypatch, *arguments, **options):
         patch.setattr(Path, "replace", interrupting(Path.replace))
         patch.setattr(Path, "rename", interrupting(Path.rename))
         try:
-            decant.run(*arguments, workers=1, **options)
+            decant.run(*arguments, **options)
         except Interruption:
             return True
     return False
 
 
 def test_a_run_stopped_before_any_commit_resumes_to_the_same_bytes(tmp_path, corpus, monkeypatch):
-    expected = contents(decant.run(RECIPE, corpus, tmp_path / "calm", workers=1).out)
+    expected = contents(decant.run(RECIPE, corpus, tmp_path / "calm").out)
     for commits in itertools.count():
         out = tmp_path / f"out-{commits}"
         if not run_until(commits, monkeypatch, RECIPE, corpus, out):
             break
         assert not (out / "data").exists() or "counts" in json.loads((out / "run.json").read_text())
-        assert contents(decant.run(RECIPE, corpus, out, workers=1).out) == expected
+        assert contents(decant.run(RECIPE, corpus, out).out) == expected
     assert commits > 20
 
 
@@ -77,30 +79,50 @@ def test_finished_tasks_are_not_repeated(tmp_path, corpus):
         return table
 
     with pytest.raises(Interruption):
-        decant.run({"steps": {"flaky": fails_once}}, corpus, tmp_path / "out", workers=1)
+        decant.run({"steps": {"flaky": fails_once}}, corpus, tmp_path / "out")
     with pytest.raises(decant.UsageError, match="not finished"):
         decant.run(RECIPE, tmp_path / "out", tmp_path / "next")
-    assert decant.run({"steps": {"flaky": fails_once}}, corpus, tmp_path / "out", workers=1).kept == 90
+    assert decant.run({"steps": {"flaky": fails_once}}, corpus, tmp_path / "out").kept == 90
     assert len(calls) == 4
 
 
-def test_a_cut_work_file_is_recomputed_and_a_changed_one_refused(tmp_path, corpus, monkeypatch):
-    expected = contents(decant.run(RECIPE, corpus, tmp_path / "calm", workers=1).out)
-    for name in ("cut", "changed"):
-        assert run_until(9, monkeypatch, RECIPE, corpus, tmp_path / name)
-        [spool] = (tmp_path / name).glob(".decant-work/documents/*/0.blocks")
-        content = spool.read_bytes()
-        spool.write_bytes(content[:100] if name == "cut" else bytes(100) + content[100:])
-    assert contents(decant.run(RECIPE, corpus, tmp_path / "cut", workers=1).out) == expected
+@pytest.mark.parametrize("victim", ["stage-0/documents/0.0", "stage-0/output/1", "stage-0/done/0"])
+def test_a_damaged_work_file_is_recomputed(tmp_path, corpus, monkeypatch, victim):
+    expected = contents(decant.run(RECIPE, corpus, tmp_path / "calm").out)
+    assert run_until(14, monkeypatch, RECIPE, corpus, tmp_path / "out")
+    path = tmp_path / "out" / ".decant-work" / victim
+    path.write_bytes(bytes(50) + path.read_bytes()[50:])
+    assert contents(decant.run(RECIPE, corpus, tmp_path / "out").out) == expected
+
+
+def test_a_steps_own_damaged_file_is_refused(tmp_path, corpus, monkeypatch):
+    assert run_until(14, monkeypatch, RECIPE, corpus, tmp_path / "out")
+    for path in (tmp_path / "out" / ".decant-work" / "steps").rglob("*"):
+        if path.is_file():
+            path.write_bytes(b"")
     with pytest.raises(decant.DecantError, match="damaged"):
-        decant.run(RECIPE, corpus, tmp_path / "changed", workers=1)
-    assert contents(decant.run(RECIPE, corpus, tmp_path / "changed", workers=1, overwrite=True).out) == expected
+        decant.run(RECIPE, corpus, tmp_path / "out")
+    result = decant.run(RECIPE, corpus, tmp_path / "out", overwrite=True)
+    assert result.kept + result.removed == 90
+
+
+def test_a_full_disk_leaves_a_run_that_resumes(tmp_path, corpus, monkeypatch):
+    def full(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    with monkeypatch.context() as patch, pytest.raises(decant.DecantError, match="disk is full"):
+        patch.setattr(BlockWriter, "write", full)
+        decant.run(RECIPE, corpus, tmp_path / "out")
+    assert contents(decant.run(RECIPE, corpus, tmp_path / "out").out) == contents(
+        decant.run(RECIPE, corpus, tmp_path / "calm").out
+    )
 
 
 KILLED_RUN = """
-import os, signal, sys
+import os, signal, sys, time
 import decant
 from decant.engine import plan
+from decant.formats.blocks import BlockWriter
 
 plan.MIN_TASK_BYTES = 20_000
 corpus, out, fuse, victim = sys.argv[1:]
@@ -109,19 +131,20 @@ driver = os.getpid()
 def kill(table):
     if "late" in table.column_names and os.path.exists(fuse):
         os.remove(fuse)
-        os.kill(driver if victim == "driver" else os.getpid(), signal.SIGKILL)
+        os.kill(os.getpid() if victim == "worker" else driver, signal.SIGINT if victim == "user" else signal.SIGKILL)
+        time.sleep(60)
     return table
 
 decant.run({"steps": {"minhash": None, "kill": kill}}, corpus, out, workers=2)
 """
 
 
-@pytest.mark.parametrize(("victim", "status"), [("driver", -signal.SIGKILL), ("worker", 1)])
-def test_kill_9(tmp_path, corpus, rows, victim, status):
+@pytest.mark.parametrize(("victim", "status"), [("driver", -signal.SIGKILL), ("user", -signal.SIGINT), ("worker", 0)])
+def test_a_killed_driver_resumes_and_a_killed_worker_is_replaced(tmp_path, corpus, rows, victim, status):
     (tmp_path / "fuse").touch()
     (tmp_path / "job.py").write_text(KILLED_RUN)
     command = [sys.executable, tmp_path / "job.py", corpus, tmp_path / "out", tmp_path / "fuse", victim]
     # The pipes close only when the workers have gone too.
-    assert subprocess.run(command, capture_output=True, timeout=300).returncode == status
+    assert subprocess.run(command, capture_output=True, timeout=50).returncode == status
     subprocess.run(command, check=True, timeout=300)
-    assert rows(tmp_path / "out") == rows(decant.run({"steps": ["minhash"]}, corpus, tmp_path / "calm", workers=1).out)
+    assert rows(tmp_path / "out") == rows(decant.run({"steps": ["minhash"]}, corpus, tmp_path / "calm").out)

@@ -1,3 +1,4 @@
+import gzip
 import json
 import os
 import random
@@ -12,7 +13,8 @@ from hypothesis import strategies as st
 
 import decant
 from decant.demo import sample_crawl
-from decant.engine import plan
+from decant.engine import plan, sink
+from decant.engine.executors.local import InProcess, Local
 from decant.formats import output
 from decant.formats.columns import FINEWEB_SCHEMA
 
@@ -63,8 +65,16 @@ def test_the_ledger_gives_the_rule_and_the_place(tmp_path, jsonl, rows):
     ledger = {row["step"]: row for row in ledger}
     assert ledger["read"]["id"] == "9"
     assert ledger["short"] == {
-        **{"id": "7", "url": "u", "dump": "default", "step": "short", "reason": "few_words", "value": 1, "limit": 3},
-        **{"duplicate_of": None, "source_file": "corpus.jsonl", "source_offset": path.read_text().index("\n") + 1},
+        "id": "7",
+        "url": "u",
+        "dump": "default",
+        "step": "short",
+        "reason": "few_words",
+        "value": 1,
+        "limit": 3,
+        "duplicate_of": None,
+        "source_file": "corpus.jsonl",
+        "source_offset": path.read_text().index("\n") + 1,
     }
 
 
@@ -80,7 +90,7 @@ def test_late_and_conflicting_columns_get_one_schema(tmp_path, jsonl, monkeypatc
     monkeypatch.setattr(plan, "MIN_TASK_BYTES", 1000)
     jsonl([{"text": "a b c", "rank": 1, "note": None, "dump": "old"}], "a.jsonl")
     folder = jsonl([{"text": "d e f", "rank": 1.5, "note": "n", "late": [1], "dump": "new"}], "b.jsonl").parent
-    out = decant.run(SHORT, folder, tmp_path / "out", workers=1).out
+    out = decant.run(SHORT, folder, tmp_path / "out").out
     assert len({pq.read_schema(path) for path in (out / "data").rglob("*.parquet")}) == 1
     assert sorted((row["rank"], row["note"], row["late"]) for row in load(out, tmp_path)) == [
         (1, None, None),
@@ -128,7 +138,7 @@ def test_rows_do_not_depend_on_workers_tasks_or_argument_order(tmp_path, jsonl, 
     pool = [" ".join(chance.choices(["ab", "cd", "ef", "gh", "ij"], k=chance.randint(1, 30))) for _ in range(150)]
     files = [jsonl([{"text": chance.choice(pool), "dump": chance.choice("ab")} for _ in range(200)], n) for n in "xyz"]
     recipe = {"steps": SHORT["steps"] | {"minhash": None, "pii": None}}
-    whole = decant.run(recipe, files, tmp_path / "whole", workers=1)
+    whole = decant.run(recipe, files, tmp_path / "whole")
     monkeypatch.setattr(plan, "MIN_TASK_BYTES", 5000)
     cut = decant.run(recipe, files[::-1], tmp_path / "cut", workers=2)
     assert cut.manifest["workers"] == 2
@@ -137,15 +147,63 @@ def test_rows_do_not_depend_on_workers_tasks_or_argument_order(tmp_path, jsonl, 
     assert whole.kept + whole.removed == 600 > whole.manifest["counts"]["steps"]["minhash"]["documents"] > whole.kept
 
 
-def test_a_full_buffer_starts_a_new_file(tmp_path, monkeypatch):
-    monkeypatch.setattr(output, "BUFFER_BYTES", 20)
-    writer = output.PartWriter(tmp_path, "0")
-    for start in (0, 3, 6):
-        numbers = pa.array(range(start, start + 3))
-        writer.write(pa.table({"n": numbers}), ["even", "odd"], numbers.to_numpy() % 2)
-    writer.flush()
-    assert len(writer.written) == 6
-    assert pq.read_table(tmp_path / "odd")["n"].to_pylist() == [1, 3, 5, 7]
+def test_files_come_out_even_whatever_the_tasks(tmp_path, jsonl, rows, monkeypatch):
+    monkeypatch.setattr(plan, "MIN_TASK_BYTES", 1000)
+    monkeypatch.setattr(sink, "MIN_FILE_BYTES", 100_000)
+    texts = [f"document number {number} " * 5 for number in range(1000)]
+    out = decant.run(SHORT, jsonl(texts), tmp_path / "out").out
+    sizes = [pq.read_metadata(path).num_rows for path in out.glob("data/default/*")]
+    assert 2 <= len(sizes) <= 4 and max(sizes) < 1.3 * min(sizes)
+    assert [row["text"] for row in rows(out)] == texts
+
+
+def test_a_long_compressed_stream_is_shared_among_tasks(tmp_path, rows, monkeypatch):
+    path, starts = tmp_path / "in.jsonl.gz", []
+    path.write_bytes(
+        gzip.compress("".join(f'{{"text": "a b {number % 9}"}}\n' for number in range(60_000)).encode())[:-99]
+    )
+    recipe = {"steps": ["exact_dedup"]}
+    whole = decant.run(recipe, path, tmp_path / "whole")
+    monkeypatch.setattr(plan, "MIN_TASK_BYTES", 500)
+    monkeypatch.setattr(
+        Local, "run", lambda self, work, report: starts.append(len(work.arguments)) or InProcess().run(work, report)
+    )
+    cut = decant.run(recipe, path, tmp_path / "cut", workers=2)
+    assert starts[0] == 1 < starts[1]
+    assert (rows(cut.out), rows(cut.out, "removed")) == (rows(whole.out), rows(whole.out, "removed"))
+    assert cut.damage == whole.damage != []
+
+
+class TestSampling:
+    @pytest.fixture
+    def folder(self, jsonl):
+        for number in range(20):
+            path = jsonl([f"file {number} row {row}" for row in range(10)] + ["the same in all"], f"{number}.jsonl")
+        return path.parent
+
+    def names(self, result):
+        return [file["name"] for file in result.manifest["inputs"]]
+
+    def test_samples_of_files_are_seeded_and_nested(self, folder, tmp_path):
+        few, more = (decant.run(SHORT, folder, tmp_path / f"out-{count}", files=count) for count in (3, 6))
+        other = decant.run(SHORT, folder, tmp_path / "other", files=3, settings={"input.seed": 1})
+        assert few.documents == 33
+        assert set(self.names(few)) < set(self.names(more))
+        assert self.names(few) != self.names(other)
+
+    def test_a_budget_counts_the_tokens_left_after_dedup(self, folder, tmp_path, rows):
+        recipe = {"steps": ["token_count", "exact_dedup"]}
+        result = decant.run(recipe, folder, tmp_path / "out", tokens="0.3k")
+        assert sum(row["token_count"] for row in rows(result.out)) == result.manifest["counts"]["tokens"] == 8 * 40 + 4
+        assert (result.documents, result.removed) == (88, 7)
+        assert sorted(self.names(result)) == self.names(decant.run(recipe, folder, tmp_path / "same", files=8))
+        assert decant.run(recipe, folder, tmp_path / "all", tokens="1B").documents == 220
+
+    def test_a_budget_needs_token_counts(self, folder, tmp_path):
+        with pytest.raises(decant.UsageError, match="token_count"):
+            decant.run(SHORT, folder, tmp_path / "out", tokens=10)
+        with pytest.raises(decant.UsageError, match="500M"):
+            decant.run(SHORT, folder, tmp_path / "out", tokens="lots")
 
 
 class TestFolder:

@@ -3,7 +3,7 @@ import pytest
 from decant import UsageError
 from decant.recipes import yaml_text
 from decant.recipes.loader import built_in_recipes, load_recipe
-from decant.recipes.options import Typed
+from decant.recipes.yaml_text import Typed
 
 
 def steps(**choices):

@@ -18,7 +18,7 @@ from decant.classifiers.annotation import Juror, Tally, open_requests, send, ver
 from decant.classifiers.annotation_client import DEFAULT_KEY_VARIABLE, Annotator, key_from
 from decant.classifiers.annotation_journal import FORMAT_VERSION, Journal, open_journal
 from decant.classifiers.annotation_rubric import Rubric
-from decant.engine.driver import Progress
+from decant.engine.progress import Progress
 from decant.errors import UsageError
 from decant.formats.atomic import committed
 from decant.formats.inputs import InputFile, find_inputs

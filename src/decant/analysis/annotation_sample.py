@@ -16,8 +16,8 @@ from xxhash import xxh3_64_intdigest
 from decant.classifiers.loading import open_scorer
 from decant.classifiers.sources import EMBEDDED, fetch_classifier
 from decant.dedup.ranks import shuffled
-from decant.engine.driver import Progress
 from decant.engine.outcomes import apply_local, split_outcome
+from decant.engine.progress import Progress
 from decant.errors import UsageError, unknown_name
 from decant.formats.columns import INTERNAL, OFFSET, UNREADABLE, without
 from decant.formats.inputs import InputFile, split

@@ -4,6 +4,7 @@ import os
 import sys
 
 from decant.errors import DecantError
+from decant.formats.storage import without_secrets
 
 
 def main() -> None:
@@ -14,5 +15,5 @@ def main() -> None:
     try:
         app(prog_name="decant")
     except (DecantError, OSError) as error:
-        print(f"Error: {error}", file=sys.stderr)
+        print(f"Error: {without_secrets(str(error))}", file=sys.stderr)
         sys.exit(getattr(error, "exit_status", 1))

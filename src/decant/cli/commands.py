@@ -5,8 +5,10 @@ from typing import Annotated, Any
 import typer
 
 from decant import __version__
-from decant.cli import annotate, classifier
+from decant.cli import annotate, classifier, simulate
 from decant.errors import UsageError
+from decant.formats.storage import without_secrets
+from decant.recipes.yaml_text import Typed
 
 DAMAGED_INPUT_STATUS = 3
 
@@ -18,6 +20,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.add_typer(classifier.app, name="classifier")
+app.add_typer(simulate.app, name="simulate")
 
 RecipeName = Annotated[str, typer.Argument(help="A built-in recipe (see `decant recipes`) or a YAML file.")]
 Only = Annotated[list[str] | None, typer.Option(metavar="STEP,...", help="Run only these steps.")]
@@ -33,6 +36,7 @@ Where = Annotated[
 Embedded = Annotated[
     bool, typer.Option("--embedded", help="Use what ships with Decant instead of the published models and lists.")
 ]
+Files = Annotated[int | None, typer.Option(min=1, help="Take a seeded sample of this many input files.")]
 Out = Annotated[str, typer.Option("--out", "--output", "-o", metavar="DIR", help="The output folder.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace the run that the output folder holds.")]
 
@@ -53,18 +57,32 @@ def _options(
 @app.command()
 def run(
     recipe: RecipeName,
-    inputs: Annotated[list[str], typer.Argument(help="WARC, WET, Parquet or JSONL: files, folders or globs.")],
+    inputs: Annotated[
+        list[str],
+        typer.Argument(
+            help="WARC, WET, Parquet or JSONL: files, folders, globs, s3://, hf://, https:// or cc://CRAWL."
+        ),
+    ],
     out: Out,
     only: Only = None,
     skip: Skip = None,
     until: Until = None,
     settings: Settings = None,
     where: Where = None,
+    files: Files = None,
+    tokens: Annotated[
+        str | None, typer.Option(metavar="1B", help="Take files in seeded order until this many tokens are kept.")
+    ] = None,
     keep_removed: Annotated[
         list[str] | None,
         typer.Option(metavar="STEP,...", help="Keep the text that these steps (or 'all') remove, in the ledger."),
     ] = None,
-    workers: Annotated[int | None, typer.Option(min=1, help="Processes to use. Default: one per core.")] = None,
+    workers: Annotated[int | None, typer.Option(min=0, help="Tasks at once. Default: one per core.")] = None,
+    executor: Annotated[str, typer.Option(metavar="local|ray|slurm", help="Where the tasks run.")] = "local",
+    slurm: Annotated[
+        list[str] | None,
+        typer.Option(metavar="OPTION=VALUE", help="partition, account, time, memory, cpus... May be repeated."),
+    ] = None,
     work_dir: Annotated[
         str | None, typer.Option(metavar="DIR", help="Where work files go. Default: inside the output folder.")
     ] = None,
@@ -81,6 +99,10 @@ def run(
         inputs,
         out,
         where=where,
+        files=files,
+        tokens=tokens,
+        executor=executor,
+        slurm=_pairs(slurm, "--slurm takes option=value, as in partition=cpu"),
         keep_removed=keep_removed,
         workers=workers,
         work_dir=work_dir,
@@ -115,20 +137,26 @@ def recipes(
 @app.command()
 def fetch(
     recipe: RecipeName,
+    inputs: Annotated[list[str] | None, typer.Argument(help="Remote input to download too.")] = None,
+    to: Annotated[str | None, typer.Option(metavar="DIR", help="The folder for that input.")] = None,
+    files: Files = None,
     only: Only = None,
     skip: Skip = None,
     until: Until = None,
     settings: Settings = None,
     embedded: Embedded = False,
 ) -> None:
-    """Download a recipe's models and lists now, for machines with no network."""
+    """Download a recipe's models and lists, and any input, for machines with no network."""
     from decant import api
     from decant.cache import cache_folder
-    from decant.cli.display import resource_lines
+    from decant.cli.display import progress_display, resource_lines
 
-    for line in resource_lines(api.fetch(recipe, **_choices(only, skip, until, settings, embedded))):
-        print(line)
-    print(f"All is in {cache_folder()}. On another machine, set DECANT_CACHE to this folder or a copy of it.")
+    choices = _choices(only, skip, until, settings, embedded)
+    with progress_display() as progress:
+        resources = api.fetch(recipe, inputs or (), to, files=files, progress=progress, **choices)
+    for line in resource_lines(resources):
+        print(without_secrets(line))
+    print(f"Models and lists are in {cache_folder()}. Elsewhere, set DECANT_CACHE to that folder or a copy of it.")
 
 
 app.command()(annotate.annotate)
@@ -140,16 +168,18 @@ def _choices(
     return {"only": only, "skip": skip, "until": until, "settings": parse_settings(settings), "embedded": embedded}
 
 
-def parse_settings(settings: list[str] | None) -> dict[str, Any]:
-    from decant.recipes.options import Typed
+def parse_settings(settings: list[str] | None) -> dict[str, Typed]:
+    return _pairs(settings, "--set takes step.option=value, as in language.min_score=0.8")
 
-    parsed = {}
-    for setting in settings or ():
-        key, equals, value = setting.partition("=")
+
+def _pairs(given: list[str] | None, usage: str) -> dict[str, Typed]:
+    pairs = {}
+    for pair in given or ():
+        key, equals, value = pair.partition("=")
         if not equals:
-            raise UsageError(f"--set takes step.option=value, as in language.min_score=0.8; got '{setting}'.")
-        parsed[key.strip()] = Typed(value.strip())
-    return parsed
+            raise UsageError(f"{usage}; got '{pair}'.")
+        pairs[key.strip()] = Typed(value.strip())
+    return pairs
 
 
 def _run(recipe: str, inputs: list[Any], out: str, **options: Any) -> None:

@@ -14,8 +14,8 @@ from rich.table import Table
 from rich.text import Text
 
 from decant.api import Result
-from decant.engine.driver import Progress
-from decant.steps.base import Provenance
+from decant.engine.progress import Progress
+from decant.formats.storage import without_secrets
 
 LOG_EVERY_SECONDS = 30
 MAX_LISTED = 8
@@ -30,11 +30,11 @@ class _Meter(Progress):
         self._logged = time.monotonic()
 
     def start(self, title: str, total: int, done: int, unit: str) -> None:
-        self._title, self._left, self._unit = title, total - done, unit
-        self._total, self._advanced, self._started = total, 0, time.monotonic()
+        self._title, self._left, self._unit = title, float(total - done), unit
+        self._total, self._advanced, self._started = total, 0.0, time.monotonic()
         self._bar.reset(self._row, total=total, completed=done, description=title, pace="", visible=True)
 
-    def advance(self, amount: int) -> None:
+    def advance(self, amount: float) -> None:
         self._left -= amount
         self._advanced += amount
         now = time.monotonic()
@@ -74,14 +74,16 @@ def print_summary(result: Result) -> None:
     if result.damage:
         more = ["run.json lists more."] if len(result.damage) > MAX_LISTED else []
         lines += ["Some input was damaged:", *(f"  {line}" for line in result.damage[:MAX_LISTED] + more)]
+    if counts["tokens"] < (budget := manifest["recipe"]["input"]["tokens"] or 0):
+        lines.append(f"The input ran out at {counts['tokens']:,} of the {budget:,} tokens asked for.")
     if not result.kept:
         lines.append("No document was kept." if result.documents else "The input holds no documents.")
     lines.append(f"Kept {result.kept:,} of {result.documents:,} documents in {manifest['seconds']:.1f} s: {result.out}")
     for line in lines:
-        console.print(_printable(line), soft_wrap=True)
+        console.print(_printable(without_secrets(line)), soft_wrap=True)
 
 
-def resource_lines(resources: Mapping[str, Provenance]) -> list[str]:
+def resource_lines(resources: Mapping[str, Any]) -> list[str]:
     return [f"{step}.{name}: {used['source']}" for step, uses in resources.items() for name, used in uses.items()]
 
 

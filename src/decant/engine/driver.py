@@ -1,131 +1,199 @@
 """Runs a plan's stages and phases in order, skipping the tasks that an earlier attempt finished."""
 
 import base64
-from collections import Counter
+import math
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache, partial
+from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 
+from decant.engine.executors.base import Assignment, Executor
+from decant.engine.executors.trail import Trail
+from decant.engine.journal import Journal, forget_writer
 from decant.engine.outcomes import LEDGER_SCHEMA
-from decant.engine.plan import Stage, plan_stages
-from decant.engine.pool import LocalPool
+from decant.engine.plan import MIN_TASK_BYTES, Task, is_long_stream, plan_stages, plan_tasks, task_bytes
+from decant.engine.progress import Progress
+from decant.engine.sink import OutputFile, plan_files, write_files
+from decant.engine.source import spool_stream
 from decant.engine.summary import WRITE, StepSummary, Summary
-from decant.engine.task import StageTask
-from decant.engine.workspace import Workspace
-from decant.errors import DecantError
+from decant.engine.task import StageWork
+from decant.errors import DecantError, UsageError
+from decant.formats.blocks import DamagedFileError
 from decant.formats.columns import FINEWEB_SCHEMA
-from decant.formats.inputs import Piece
-from decant.formats.output import rewrite_parquet, write_parquet
+from decant.formats.inputs import InputFile
 from decant.formats.schemas import unify
 from decant.recipes.recipe import READ, Recipe
-from decant.steps.base import Phase
+from decant.steps.base import GlobalStep, Job, Phase, Provenance
+
+# Toward a budget of tokens, a round reads at most this many times the files of the one before.
+MAX_GROWTH = 64
 
 
-class Progress:
-    """Hears how a run advances. This one says nothing."""
+@dataclass(kw_only=True)
+class Account:
+    """What a pass over some files has come to."""
 
-    def start(self, title: str, total: int, done: int, unit: str) -> None:
-        """A stage or phase begins, of which an earlier attempt has `done` some. `unit` is "bytes" or "tasks"."""
+    files: Sequence[InputFile]
+    summary: Summary
+    tokens: int = 0
+    schemas: dict[str, None] = field(default_factory=dict)  # of the kept documents, encoded, each once
+    sinks: dict[str, list[tuple[Path, int]]] = field(default_factory=lambda: defaultdict(list))  # by output folder
 
-    def advance(self, amount: int) -> None:
-        """A task has ended."""
 
-
+@dataclass(frozen=True, kw_only=True)
 class Driver:
-    def __init__(
-        self,
-        recipe: Recipe,
-        tasks: Sequence[tuple[Piece, ...]],
-        workspace: Workspace,
-        keep_removed: frozenset[str],
-        pool: LocalPool,
-        progress: Progress,
-    ) -> None:
-        self._recipe, self._tasks, self._workspace = recipe, tasks, workspace
-        self._keep_removed, self._pool, self._progress = keep_removed, pool, progress
-        self._summary = Summary(steps={name: StepSummary() for name in (READ, *recipe.steps, WRITE)})
-        self._schemas: dict[Path, pa.Schema] = {}
+    recipe: Recipe
+    resources: dict[str, Provenance]
+    keep_removed: frozenset[str]
+    work: Path  # deleted at the end: it holds text from before PII masking
+    staging: Path  # becomes the output at the end
+    executor: Executor
+    progress: Progress
 
-    def run(self) -> Summary:
-        for stage in plan_stages(self._recipe.steps):
-            dumps = self._run_stage(stage)
+    def run(self, files: Sequence[InputFile]) -> Account:
+        recomputed = set()
+        while True:
+            try:
+                budget = self.recipe.input.tokens
+                account = self._until_budget(files, budget) if budget else self._all_at_once(files)
+                _check_nothing_vanished(account.summary)
+                self._write(account)
+                return account
+            except DamagedFileError as error:
+                if error.args[0] in recomputed or not forget_writer(error.args[0]):
+                    raise DecantError(f"{error} Add --overwrite to start the run afresh.") from None
+                recomputed.add(error.args[0])
+
+    def _all_at_once(self, files: Sequence[InputFile]) -> Account:
+        account, target = self._new_account(files), task_bytes(files)
+        tasks = self._with_streams_spooled(plan_tasks(files, target), target, account.summary)
+        return self._through_stages(tasks, self.work, account)
+
+    def _until_budget(self, files: Sequence[InputFile], budget: int) -> Account:
+        """Rounds over more and more files. Each keeps the first stage's work, and repeats what dedup makes stale."""
+        tasks: list[Task] = []
+        planned, count = 0, 1
+        while True:
+            tasks += [task for file in files[planned:count] for task in plan_tasks([file], MIN_TASK_BYTES)]
+            account = self._through_stages(tasks, self.work / f"files-{count}", self._new_account(files[:count]))
+            if account.tokens >= budget or count == len(files):
+                return account
+            if account.summary.kept and not account.tokens:
+                raise UsageError("--tokens needs a token_count: let that step run, or give input with that column.")
+            growth = min(budget / account.tokens, MAX_GROWTH) if account.tokens else 2
+            planned, count = count, min(math.ceil(count * growth), len(files))
+
+    def _new_account(self, files: Sequence[InputFile]) -> Account:
+        steps = {name: StepSummary() for name in (READ, *self.recipe.steps, WRITE)}
+        return Account(files=files, summary=Summary(steps=steps))
+
+    def _with_streams_spooled(self, tasks: list[Task], target: int, summary: Summary) -> list[Task]:
+        streams = [task for task in tasks if is_long_stream(task, target)]
+        journal = Journal(self.work / "streams")
+        spool = partial(spool_stream, self.recipe.input.reading(), journal, 2 * target)
+        parts = {}
+        results = self._run(journal, "decompress", spool, streams, [task.size for task in streams])
+        for number, (task, result) in enumerate(zip(streams, results, strict=True)):
+            summary.add(result["summary"])
+            files = [journal.documents(number, part) for part in range(result["parts"])]
+            parts[task] = [Task(task.pieces, task.size // len(files), file) for file in files]
+        return [part for task in tasks for part in parts.get(task, [task])] or [Task((), 0)]
+
+    def _through_stages(self, tasks: Sequence[Task], folder: Path, account: Account) -> Account:
+        jobs = {
+            name: Job(scratch=folder / "steps" / name, artifacts=self.staging / name, tasks=len(tasks))
+            for name, step in self.recipe.steps.items()
+            if isinstance(step, GlobalStep)
+        }
+        previous, sizes = None, [task.size for task in tasks]
+        for stage in plan_stages(self.recipe.steps, growing=bool(self.recipe.input.tokens)):
+            journal = Journal((folder if stage.number else self.work) / f"stage-{stage.number}")
+            work = StageWork(
+                recipe=self.recipe,
+                stage=stage,
+                journal=journal,
+                previous=previous,
+                jobs=jobs,
+                keep_removed=self.keep_removed,
+                resources=self.resources if self.executor.on_other_machines else None,
+            )
+            dumps: Counter[str] = Counter()
+            for number, result in enumerate(self._run(journal, stage.title, work, tasks, sizes, stage.gpus)):
+                account.summary.add(result["summary"])
+                account.tokens += result["tokens"]
+                account.schemas[result["schema"]] = None
+                for output_folder, size in result["sizes"].items():
+                    account.sinks[output_folder].append((journal.output(number), size))
+                dumps.update(result["dumps"])
             if stage.emits:
                 name, step = stage.emits
-                step.decide(self._workspace.job(name), dumps, partial(self._run_phase, name))
-        summary = self._summary
-        if summary.steps[READ].documents + summary.added != summary.kept + summary.removed:
-            raise DecantError(
-                f"The counts do not add up: {summary.steps[READ].documents} documents were read and "
-                f"{summary.added} added, but {summary.kept} kept and {summary.removed} removed. This is a bug."
-            )
-        self._bring_to_one_schema()
-        return summary
+                step.decide(jobs[name], dumps, partial(self._run_phase, name, folder, account.summary.steps[name]))
+            previous = journal
+        return account
 
-    def _run_stage(self, stage: Stage) -> Counter[str]:
-        def task(number: int) -> StageTask:
-            return StageTask(
-                recipe=self._recipe,
-                stage=stage,
-                workspace=self._workspace,
-                keep_removed=self._keep_removed,
-                number=number,
-                pieces=self._tasks[number],
-            )
+    def _run_phase(self, step: str, folder: Path, summary: StepSummary, phase: Phase) -> list[Any]:
+        journal = Journal(folder / "phases" / step / phase.name)
+        return self._run_timed(journal, f"{step}: {phase.name}", phase.run, range(phase.tasks), summary)
 
-        sizes = [sum(piece.size for piece in pieces) for pieces in self._tasks]
-        dumps: Counter[str] = Counter()
-        for result in self._run_journaled(f"{stage.number}", stage.title, task, sizes, "bytes"):
-            self._summary.add(result["summary"])
-            dumps.update(result["dumps"])
-            self._schemas |= {Path(path): _decode_schema(schema) for path, schema in result["schemas"].items()}
-        return dumps
-
-    def _run_phase(self, step: str, phase: Phase) -> list[Any]:
-        def task(number: int) -> Callable[[], Any]:
-            return partial(_timed, phase.run, number)
-
-        results = []
-        for entry in self._run_journaled(f"{step}/{phase.name}", f"{step}: {phase.name}", task, [1] * phase.tasks):
-            self._summary.steps[step].cpu_seconds += entry["cpu_seconds"]
-            results.append(entry["result"])
-        return results
-
-    def _run_journaled(
-        self, key: str, title: str, task: Callable[[int], Callable[[], Any]], sizes: list[int], unit: str = "tasks"
-    ) -> Iterator[Any]:
-        entries = [self._workspace.entry(key, number) for number in range(len(sizes))]
-        left = {n: partial(entry.record, task(n)) for n, entry in enumerate(entries) if not entry.is_done()}
-        self._progress.start(title, sum(sizes), sum(sizes) - sum(sizes[number] for number in left), unit)
-        for number in self._pool.run(left):
-            self._progress.advance(sizes[number])
-        return (entry.result() for entry in entries)
-
-    def _bring_to_one_schema(self) -> None:
-        schema = unify(dict.fromkeys([FINEWEB_SCHEMA, *self._schemas.values()]))
-        if stale := [path for path, own in self._schemas.items() if own != schema]:
-            self._progress.start("one schema", len(stale), 0, "tasks")
-            for _ in self._pool.run({n: partial(rewrite_parquet, path, schema) for n, path in enumerate(stale)}):
-                self._progress.advance(1)
+    def _write(self, account: Account) -> None:
+        found = (pa.ipc.read_schema(pa.py_buffer(base64.b64decode(encoded))) for encoded in account.schemas)
+        ledger = LEDGER_SCHEMA.append(FINEWEB_SCHEMA.field("text")) if self.keep_removed else LEDGER_SCHEMA
+        schemas = {"data": unify([FINEWEB_SCHEMA, *found]), "removed": ledger}
+        tasks = plan_files(account.sinks) or [[]]
         # Readers fail on a folder with no file, so an empty table gets one.
-        ledger_schema = LEDGER_SCHEMA.append(FINEWEB_SCHEMA.field("text")) if self._keep_removed else LEDGER_SCHEMA
-        for name, rows, empty in (
-            ("data", self._summary.kept, schema),
-            ("removed", self._summary.removed, ledger_schema),
-        ):
-            if not rows:
-                write_parquet(empty.empty_table(), self._workspace.staging / name / "default" / "00000_00000.parquet")
+        filled = {folder.partition("/")[0] for folder in account.sinks}
+        tasks[-1] += [OutputFile(f"{table}/default", 0, []) for table in schemas if table not in filled]
+        write = partial(write_files, self.staging, schemas)
+        self._run_timed(Journal(self.work / WRITE), WRITE, write, tasks, account.summary.steps[WRITE])
+
+    def _run_timed(
+        self, journal: Journal, title: str, function: Callable[[Any], Any], tasks: Sequence[Any], summary: StepSummary
+    ) -> list[Any]:
+        entries = list(self._run(journal, title, partial(_timed, function), tasks))
+        summary.cpu_seconds += sum(entry["cpu_seconds"] for entry in entries)
+        return [entry["result"] for entry in entries]
+
+    def _run(
+        self,
+        journal: Journal,
+        title: str,
+        function: Callable[[int, Any, Trail], Any],
+        tasks: Sequence[Any],
+        sizes: Sequence[int] | None = None,
+        gpus: int = 0,
+    ) -> Iterator[Any]:
+        """Run the tasks that are not done yet, and give the results of all."""
+        weights, done = sizes or [1] * len(tasks), journal.done()
+        shares = {number: 0.0 for number in range(len(tasks)) if number not in done}
+
+        def report(number: int, share: float) -> None:
+            if share > shares[number]:
+                self.progress.advance((share - shares[number]) * weights[number])
+                shares[number] = share
+
+        if shares:
+            total = sum(weights)
+            self.progress.start(title, total, total - sum(weights[n] for n in shares), "bytes" if sizes else "tasks")
+            arguments = {number: (number, tasks[number]) for number in shares}
+            record = partial(journal.record, function)
+            self.executor.run(Assignment(function=record, arguments=arguments, gpus=gpus, done=journal.done), report)
+        return journal.results(len(tasks))
 
 
-def _timed(run: Callable[[int], Any], number: int) -> dict[str, Any]:
+def _timed(function: Callable[[Any], Any], _number: int, task: Any, _trail: Trail) -> dict[str, Any]:
     clock = StepSummary()
     with clock.timed():
-        result = run(number)
+        result = function(task)
     return {"result": result, "cpu_seconds": clock.cpu_seconds}
 
 
-@cache
-def _decode_schema(encoded: str) -> pa.Schema:
-    return pa.ipc.read_schema(pa.py_buffer(base64.b64decode(encoded)))
+def _check_nothing_vanished(summary: Summary) -> None:
+    if summary.steps[READ].documents + summary.added != summary.kept + summary.removed:
+        raise DecantError(
+            f"The counts do not add up: {summary.steps[READ].documents} documents were read and "
+            f"{summary.added} added, but {summary.kept} kept and {summary.removed} removed. This is a bug."
+        )

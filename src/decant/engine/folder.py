@@ -2,160 +2,150 @@
 
 import json
 import re
-import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from pathlib import Path
+from contextlib import suppress
+from pathlib import Path, PurePosixPath
 from typing import Any
 
-from filelock import FileLock, Timeout
 from xxhash import xxh3_64_hexdigest
 
+from decant.engine.lock import LOCK_NAME
 from decant.errors import UsageError
-from decant.formats.atomic import committed
+from decant.formats.atomic import write_text
 from decant.formats.output import PART_NAME
+from decant.formats.storage import children, delete_tree, files_under, is_local, location, without_secrets
 
 Manifest = dict[str, Any]
 
 FORMAT_VERSION = 1
+TABLES = ("data", "removed")
 # What must be equal for a run to continue another, and how to say that it is not.
 _IDENTITY = {
     "recipe": "another recipe or other settings",
     "keep_removed": "another --keep-removed",
     "resources": "other models, lists or code",
-    "inputs": "other inputs, or inputs that have changed since",
+    "inputs_digest": "other inputs, or inputs that have changed since",
 }
-_WORK_NAME = re.compile(r"\.?decant-work(-[0-9a-f]{16})?")
-_LOCK = ".decant-lock"
-_TABLES = ("data", "removed")
+_WORK_NAME = re.compile(r"decant-work-[0-9a-f]{16}")
+_UNFINISHED = "UNFINISHED.parquet"
 
 
 class OutputFolder:
-    def __init__(self, path: Path) -> None:
+    """Half an output must never look like a whole one.
+
+    On a file system it is built out of sight and renamed. On remote storage, where a rename is a copy, it is built in
+    place, beside a file that makes every Parquet reader fail until the end.
+    """
+
+    def __init__(self, path: Path, work_dir: Path | None) -> None:
         self.path = path
-        self.staging = path / ".decant-staging"
-        self._manifest_file = path / "run.json"
+        self.staging = path / ".decant-staging" if is_local(path) else path
+        self._name = without_secrets(str(path))
+        self._own_work = path / ".decant-work"
+        # Runs that share a --work-dir each get a folder of their own in it.
+        self.work = (
+            work_dir / f"decant-work-{xxh3_64_hexdigest(ascii(self._name).encode())}" if work_dir else self._own_work
+        )
+        if is_local(path) and path.is_file():
+            raise UsageError(f"{path} is a file. The output is a folder.")
 
-    def work_folder(self, work_dir: Path | None) -> Path:
-        """Runs that share a --work-dir each get a folder of their own in it."""
-        if work_dir is None:
-            return self.path / ".decant-work"
-        return work_dir / f"decant-work-{xxh3_64_hexdigest(bytes(self.path))}"
-
-    @contextmanager
-    def locked(self) -> Iterator[None]:
-        if self.path.exists() and not self.path.is_dir():
-            raise UsageError(f"{self.path} is a file. The output is a folder.")
-        self.path.mkdir(parents=True, exist_ok=True)
-        try:
-            lock = FileLock(self.path / _LOCK).acquire(blocking=False)
-        except Timeout:
-            raise UsageError(f"Another run is writing to {self.path}.") from None
-        with lock:
-            try:
-                yield
-            finally:
-                with suppress(OSError):
-                    (self.path / _LOCK).unlink()
-
-    def claim(self, wanted: Manifest, work: Path, overwrite: bool) -> Manifest:
+    def claim(self, wanted: Manifest, overwrite: bool) -> Manifest:
         """Start the wanted run here, or return the manifest of the same run to continue it."""
         found = self._read_manifest()
+        manifest = wanted | {"work": without_secrets(str(self.work))}
         if found and overwrite:
             self._delete_run(found)
         elif found:
             self._check_same_run(found, wanted)
             if "counts" in found:
                 return found
-            if found["work"] != str(work):
-                self._delete_unfinished(found)
-        if not found or overwrite:
-            self._delete_unfinished({"work": str(work)})
-        manifest = wanted | {"work": str(work)}
+        if not found or overwrite or found["work"] != manifest["work"]:
+            self._delete_unfinished(found or {})
         self.save(manifest)
-        work.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if is_local(self.work):
+            self.work.mkdir(mode=0o700, parents=True, exist_ok=True)
+        for table in () if is_local(self.path) else TABLES:
+            write_text(self.path / table / _UNFINISHED, "This run has not finished. Repeat its command.\n")
         return manifest
 
     def save(self, manifest: Manifest) -> None:
-        with committed(self._manifest_file) as partial:
-            partial.write_text(json.dumps(manifest, indent=1) + "\n")
+        write_text(self.path / "run.json", json.dumps(manifest, indent=1) + "\n")
+
+    def artifacts(self, steps: list[str]) -> list[str]:
+        """The files that steps have left for the output, such as an index."""
+        files = [path for step in steps for path in files_under(self.staging / step) if not _is_litter(path)]
+        return [str(PurePosixPath(*path.parts[len(self.staging.parts) :])) for path in files]
 
     def publish(self, manifest: Manifest, card: str) -> Manifest:
-        """Move the finished files into view. It can be cut short and repeated."""
-        if self.staging.exists():
-            for leftover in self.staging.rglob(".*.partial"):
+        """Bring the finished files into view. It can be cut short and repeated."""
+        if is_local(self.path):
+            for leftover in filter(_is_litter, files_under(self.staging)):
                 leftover.unlink()
             # The kept documents come last: where data/ is, all else is too.
-            for staged in sorted(self.staging.iterdir(), key=lambda path: path.name == "data"):
+            for staged in sorted(children(self.staging), key=lambda path: path.name == "data"):
                 staged.rename(self.path / staged.name)
-        with committed(self.path / "README.md") as partial:
-            partial.write_text(card, encoding="utf-8")
+        for table in TABLES:
+            (self.path / table / _UNFINISHED).unlink(missing_ok=True)
+        write_text(self.path / "README.md", card)
         self._delete_unfinished(manifest)
         manifest = {key: value for key, value in manifest.items() if key != "work"} | {"complete": True}
         self.save(manifest)
         return manifest
 
     def _read_manifest(self) -> Manifest | None:
-        with suppress(OSError, ValueError):
-            found = json.loads(self._manifest_file.read_bytes())
+        with suppress(FileNotFoundError, IsADirectoryError, ValueError):
+            found = json.loads((self.path / "run.json").read_bytes())
             if isinstance(found, dict) and {"format_version", "decant_version"} <= found.keys():
                 if found["format_version"] > FORMAT_VERSION:
-                    raise UsageError(f"{self.path} was written by a newer Decant, {found['decant_version']}.")
+                    raise UsageError(f"{self._name} was written by a newer Decant, {found['decant_version']}.")
                 return found
-        if strangers := sorted(path.name for path in self.path.iterdir() if not _is_litter(path)):
+        if strangers := [path.name for path in children(self.path) if not _is_litter(path)]:
             raise UsageError(
-                f"{self.path} holds files that are not from a Decant run, such as '{strangers[0]}'. "
+                f"{self._name} holds files that are not from a Decant run, such as '{strangers[0]}'. "
                 "Choose an empty or a new folder."
             )
         return None
 
     def _check_same_run(self, found: Manifest, wanted: Manifest) -> None:
-        differences = [text for key, text in _IDENTITY.items() if _canonical(found[key]) != _canonical(wanted[key])]
+        # As JSON, because the order of steps and rules matters.
+        differences = [text for key, text in _IDENTITY.items() if json.dumps(found[key]) != json.dumps(wanted[key])]
         if "counts" not in found and found["decant_version"] != wanted["decant_version"]:
             differences.append(f"Decant {found['decant_version']}")
-        if found["complete"] and not all((self.path / name).is_dir() for name in _TABLES):
+        if found["complete"] and not all(children(self.path / table) for table in TABLES):
             differences.append("files that have been deleted since")
         if differences:
             raise UsageError(
-                f"{self.path} holds a run made with {differences[0]}. Choose another folder, or add --overwrite."
+                f"{self._name} holds a run made with {differences[0]}. Choose another folder, or add --overwrite."
             )
 
     def _delete_run(self, found: Manifest) -> None:
-        written = [self.path / name for name in found.get("artifacts", ()) if ".." not in Path(name).parts]
-        written = [path for path in written if path.is_relative_to(self.path)]
-        folders = {self.path / name for name in _TABLES}
-        folders |= {self.path / path.relative_to(self.path).parts[0] for path in written}
-        ours = set(written)
-        for path in (path for folder in folders for path in folder.rglob("*") if not path.is_dir()):
+        # An unfinished run has no list of its artifacts; on remote storage they are already in place.
+        unlisted = "artifacts" not in found and not is_local(self.path)
+        listed = self.artifacts(list(found["recipe"]["steps"])) if unlisted else found.get("artifacts", [])
+        ours = {self.path / name for name in listed}
+        tops = {*TABLES, *(name.partition("/")[0] for name in listed)}
+        folders = [path for path in children(self.path) if path.name in tops]
+        for path in (path for folder in folders for path in files_under(folder)):
             if not (path in ours or PART_NAME.fullmatch(path.name) or _is_litter(path)):
-                raise UsageError(f"--overwrite deletes only what a run wrote, and {path} is not that. Move it first.")
+                raise UsageError(f"--overwrite deletes only what a run wrote, which {path.name} is not. Move it first.")
         # If this is cut short, what is left must be neither read as whole nor resumed.
-        self.save(found | {"complete": False, "recipe": None})
-        for folder in folders:
-            _delete_tree(folder)
+        self.save(found | {"complete": False, "inputs_digest": None, "artifacts": listed})
         (self.path / "README.md").unlink(missing_ok=True)
-        self._delete_unfinished(found)
+        for folder in folders:
+            delete_tree(folder)
 
     def _delete_unfinished(self, manifest: Manifest) -> None:
-        _delete_tree(self.staging)
-        work = Path(manifest.get("work", ""))
-        for folder in (work, self.work_folder(None)):
-            if _WORK_NAME.fullmatch(folder.name):
-                _delete_tree(folder)
-        for leftover in self.path.glob(".*.partial"):
-            leftover.unlink()
-
-
-def _canonical(value: Any) -> str:
-    """The order of steps and rules matters, so equal dictionaries are not enough."""
-    return json.dumps(value)
+        folders = {self._own_work, self.work, self.path / ".decant-staging"}
+        earlier = manifest.get("work", "")
+        if _WORK_NAME.fullmatch(PurePosixPath(earlier).name) and earlier != without_secrets(str(self.work)):
+            folders.add(location(earlier))
+        for folder in folders:
+            delete_tree(folder)
+        for leftover in children(self.path):
+            if leftover.name.endswith(".partial") and _is_litter(leftover):
+                leftover.unlink()
 
 
 def _is_litter(path: Path) -> bool:
-    """Left by a file browser, a file system or a run that was killed at its very start."""
-    return path.name in (".DS_Store", "Thumbs.db", "lost+found", _LOCK) or path.match(".run.json.*.partial")
-
-
-def _delete_tree(folder: Path) -> None:
-    if folder.exists():
-        shutil.rmtree(folder)
+    """Left by a file browser, a file system or a killed run."""
+    known = (".DS_Store", "Thumbs.db", "lost+found", LOCK_NAME, _UNFINISHED)
+    return path.name in known or bool(re.fullmatch(r"\..+\.[0-9a-f]{12}\.partial", path.name))

@@ -1,96 +1,110 @@
 """A run from end to end: check everything that can be checked, claim the folder, work, publish."""
 
-import glob
+import errno
+import hashlib
+import json
+import re
 import time
-from collections.abc import Sequence
-from dataclasses import asdict
+from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
 from decant import __version__
 from decant.engine.card import render_card
-from decant.engine.driver import Driver, Progress
+from decant.engine.driver import Account, Driver
+from decant.engine.executors.base import Executor
 from decant.engine.folder import FORMAT_VERSION, Manifest, OutputFolder
+from decant.engine.lock import locked
 from decant.engine.outcomes import needs_text_error
-from decant.engine.plan import plan_tasks
-from decant.engine.pool import LocalPool
-from decant.engine.summary import Summary
-from decant.engine.workspace import Workspace
+from decant.engine.plan import choose_files
+from decant.engine.progress import Progress
 from decant.errors import DecantError, UsageError
-from decant.formats.blocks import DamagedFileError
-from decant.formats.inputs import InputFile, find_inputs
-from decant.formats.reading import ReadOptions, check
+from decant.formats.inputs import InputFile
+from decant.formats.reading import check
+from decant.formats.storage import location, protocol, without_secrets
 from decant.recipes.recipe import READ, Recipe
 from decant.steps.extract import Extract
 
 MAX_FILES_CHECKED = 64
+_SECRET_OPTION = re.compile(r"(api_?key|secret|password|credentials?|(^|_)token)$", re.IGNORECASE)
 
 
 def run_recipe(
     recipe: Recipe,
-    inputs: Sequence[str | Path],
-    out: Path,
+    inputs: Sequence[InputFile],
+    folder: OutputFolder,
     *,
     keep_removed: frozenset[str],
-    workers: int,
-    work_dir: Path | None,
     overwrite: bool,
+    executor: Executor,
     progress: Progress,
 ) -> Manifest:
     started = time.monotonic()
-    folder = OutputFolder(out)
-    work = folder.work_folder(work_dir)
-    _refuse_overlap(out, [Path(given).expanduser() for given in inputs if not glob.has_magic(str(given))])
-    files = find_inputs(inputs)
-    _refuse_overlap(out, [Path(file.path) for file in files])
+    files = choose_files(inputs, recipe.input)
+    refuse_overlap(folder.path, [file.path for file in files])
     _check_inputs(recipe, files)
     resources = recipe.prepare()
-    sources = [Path(resource["source"]) for step in resources.values() for resource in step.values()]
-    _refuse_overlap(out, [source for source in sources if source.is_absolute()])
-    tasks = plan_tasks(files)
+    sources = [resource["source"] for step in resources.values() for resource in step.values()]
+    refuse_overlap(folder.path, [source for source in sources if protocol(source) or Path(source).exists()])
     wanted: Manifest = {
         "format_version": FORMAT_VERSION,
         "decant_version": __version__,
         "complete": False,
         "recipe_name": recipe.name,
         "embedded": recipe.embedded,
-        "recipe": recipe.as_document(),
+        "recipe": _redacted(recipe.as_document()),
         "keep_removed": sorted(keep_removed),
-        "resources": resources,
-        "inputs": [asdict(file) for file in files],
+        "resources": _redacted(resources),
+        "inputs_digest": hashlib.sha256(json.dumps([file.public() for file in files]).encode()).hexdigest(),
     }
-    with folder.locked():
-        manifest = folder.claim(wanted, work, overwrite)
-        if manifest["complete"]:
-            return manifest
-        if "counts" not in manifest:
-            workers = min(workers, len(tasks))
-            workspace = Workspace(work=work, staging=folder.staging, tasks=len(tasks))
-            try:
-                with LocalPool(workers) as pool:
-                    summary = Driver(recipe, tasks, workspace, keep_removed, pool, progress).run()
-            except DamagedFileError as error:
-                raise DecantError(f"{error} Add --overwrite to start the run afresh.") from None
-            manifest |= _account(summary, folder.staging) | {
-                "workers": workers,
-                "seconds": round(time.monotonic() - started, 3),
-                "finished": datetime.now(UTC).isoformat(timespec="seconds"),
-            }
-            folder.save(manifest)
-        return folder.publish(manifest, render_card(manifest))
+    driver = Driver(
+        recipe=recipe,
+        resources=resources,
+        keep_removed=keep_removed,
+        work=folder.work,
+        staging=folder.staging,
+        executor=executor,
+        progress=progress,
+    )
+    try:
+        with locked(folder.path):
+            executor.begin(folder.work)
+            manifest = folder.claim(wanted, overwrite)
+            if "counts" not in manifest:
+                manifest |= _describe(driver.run(files)) | {
+                    "artifacts": folder.artifacts(list(recipe.steps)),
+                    "executor": executor.name,
+                    "workers": executor.workers,
+                    "seconds": round(time.monotonic() - started, 3),
+                    "finished": datetime.now(UTC).isoformat(timespec="seconds"),
+                }
+                folder.save(manifest)
+            return manifest if manifest["complete"] else folder.publish(manifest, render_card(manifest))
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            raise DecantError("The disk is full. Free some space; the same command resumes.") from error
+        raise
 
 
-def _refuse_overlap(out: Path, inputs: Sequence[Path]) -> None:
+def refuse_overlap(out: Path, inputs: Iterable[str | Path]) -> None:
+    def as_prefix(path: Path) -> str:
+        return without_secrets(path.as_posix()).rstrip("/") + "/"
+
+    ours = as_prefix(out)
     for given in inputs:
-        path = given.resolve()
-        if path.is_relative_to(out) or out.is_relative_to(path):
-            raise UsageError(f"The output {out} overlaps the input {given}. Choose an output folder outside it.")
+        if protocol(given) == protocol(out) or protocol(given) == "file":
+            theirs = as_prefix(location(given))
+            if theirs.startswith(ours) or ours.startswith(theirs):
+                raise UsageError(f"The output {ours} overlaps the input {theirs[:-1]}. Choose a folder outside it.")
 
 
 def _check_inputs(recipe: Recipe, files: Sequence[InputFile]) -> None:
     """Fail now on input that no task could read. Of many files, a spread is enough to find a wrong call."""
-    options = ReadOptions(**dict(recipe.input))
-    holds_pages = [check(file, options) for file in files[:: 1 + len(files) // MAX_FILES_CHECKED]]
+    remote = [file for file in files if protocol(file.path)]
+    local = [file for file in files if not protocol(file.path)]
+    sample = remote[:1] + local[:: 1 + len(local) // MAX_FILES_CHECKED]
+    holds_pages = [check(file, recipe.input.reading()) for file in sample]
     for name, step in recipe.steps.items() if any(holds_pages) else ():
         if isinstance(step, Extract):
             return
@@ -98,12 +112,21 @@ def _check_inputs(recipe: Recipe, files: Sequence[InputFile]) -> None:
             raise needs_text_error(name)
 
 
-def _account(summary: Summary, staging: Path) -> Manifest:
+def _redacted(value: Any) -> Any:
+    """Options as they may be published. A user's own step may take a key."""
+    if isinstance(value, dict):
+        secret = {key for key, item in value.items() if isinstance(item, str) and _SECRET_OPTION.search(key)}
+        return {key: "(hidden)" if key in secret else _redacted(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(_redacted, value))
+    return without_secrets(value) if isinstance(value, str) else value
+
+
+def _describe(account: Account) -> Manifest:
+    summary = account.summary
     totals = {"documents": summary.steps[READ].documents, "kept": summary.kept, "removed": summary.removed}
-    artifacts = [folder for folder in staging.iterdir() if folder.name not in ("data", "removed")]
-    files = [path for folder in artifacts for path in folder.rglob("[!.]*") if path.is_file()]
     return {
-        "counts": totals | summary.as_json(),
-        "folders": sorted(path.name for path in (staging / "data").iterdir() if path.is_dir()),
-        "artifacts": sorted(path.relative_to(staging).as_posix() for path in files),
+        "inputs": [file.public() for file in account.files],
+        "counts": totals | {"tokens": account.tokens} | summary.as_json(),
+        "folders": sorted({folder.split("/")[1] for folder in account.sinks if folder.startswith("data/")}),
     }

@@ -2,165 +2,195 @@
 
 import base64
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
+from functools import cached_property
+from pathlib import PurePosixPath
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from xxhash import xxh3_64_intdigest
 
+from decant.engine.executors.trail import Spot, Trail
+from decant.engine.journal import Journal
 from decant.engine.outcomes import LEDGER_SCHEMA, apply_local, split_outcome
-from decant.engine.plan import Stage
+from decant.engine.plan import Stage, Task
+from decant.engine.sink import Sink
+from decant.engine.source import SPOOL_COMPRESSION, read_task
 from decant.engine.summary import WRITE, Summary
-from decant.engine.workspace import Workspace
 from decant.errors import DecantError
 from decant.formats.blocks import BlockReader, write_blocks
-from decant.formats.columns import DOC, METRIC, OFFSET, PIECE, PLACE, UNREADABLE, with_column, without
-from decant.formats.inputs import InputFile, Piece
-from decant.formats.output import PartWriter, publishable, safe_folder
-from decant.formats.reading import ReadOptions, ReadReport, read
+from decant.formats.columns import DOC, METRIC, OFFSET, PIECE, UNREADABLE, with_column, without
+from decant.formats.output import publishable, safe_folder
+from decant.formats.schemas import conform, unify
 from decant.recipes.recipe import READ, Recipe
-from decant.steps.base import GlobalStep, Outcome
+from decant.steps.base import GlobalStep, Job, LocalStep, Outcome, Provenance
 from decant.steps.pii import Pii
+
+CRASHED = "crashed"
 
 
 @dataclass(frozen=True, kw_only=True)
-class StageTask:
+class StageWork:
+    """What all the tasks of a stage share. Calling it runs one."""
+
     recipe: Recipe
     stage: Stage
-    workspace: Workspace
+    journal: Journal
+    previous: Journal | None
+    jobs: dict[str, Job]  # of the global steps
     keep_removed: frozenset[str]
-    number: int
-    pieces: tuple[Piece, ...]
+    resources: dict[str, Provenance] | None  # the driver's, if this may be another machine
 
-    def __call__(self) -> dict[str, Any]:
-        return _Pass(self).run()
+    def __call__(self, number: int, task: Task, trail: Trail) -> dict[str, Any]:
+        _ = self._prepared_here
+        with write_blocks(self.journal.output(number), SPOOL_COMPRESSION) as blocks:
+            return _Pass(self, number, task, trail, Sink(blocks)).run()
+
+    @cached_property
+    def _prepared_here(self) -> bool:
+        """A node with a cache of its own must end up with the very models and lists that the driver has."""
+        for name, step in self.stage.local.items() if self.resources else ():
+            for option, here in step.prepare().items():
+                if self.resources and here["sha256"] != self.resources[name][option]["sha256"]:
+                    raise DecantError(f"{name}.{option} differs between the driver and a node. Share one DECANT_CACHE.")
+        return True
 
 
 class _Pass:
-    def __init__(self, task: StageTask) -> None:
-        self.task = task
+    def __init__(self, work: StageWork, number: int, task: Task, trail: Trail, sink: Sink) -> None:
+        self.work, self.number, self.task, self.trail, self.sink = work, number, task, trail, sink
         self.summary = Summary()
         self.dumps: Counter[str] = Counter()  # of the documents handed to a global step
-        number = f"{task.number:0{max(5, len(str(task.workspace.tasks)))}d}"
-        self.data = PartWriter(task.workspace.staging / "data", number)
-        self.ledger = PartWriter(task.workspace.staging / "removed", f"{task.stage.number}_{number}")
+        self.schema = pa.schema([])  # of the kept documents
+        self.tokens = 0
 
     def run(self) -> dict[str, Any]:
-        stage = self.task.stage
-        batches = self._decided(*stage.applies) if stage.applies else self._read()
+        batches = self._from_previous(self.work.previous) if self.work.previous else self._from_input()
         batches = filter(len, map(self._through_local_steps, batches))
-        files = [self._emit(*stage.emits, batches)] if stage.emits else self._write(batches)
+        if self.work.stage.last:
+            self._keep(batches)
+        else:
+            self._hand_on(batches)
         with self.summary.steps[WRITE].timed():
-            self.ledger.flush()
+            self.sink.close()
         return {
             "summary": self.summary.as_json(),
             "dumps": self.dumps,
-            "files": {str(path): path.stat().st_size for path in (*files, *self.ledger.written)},
-            "schemas": {str(path): base64.b64encode(s.serialize()).decode() for path, s in self.data.written.items()},
+            "tokens": self.tokens,
+            "sizes": self.sink.sizes,
+            "schema": base64.b64encode(self.schema.serialize()).decode(),
         }
 
-    def _read(self) -> Iterator[pa.Table]:
-        options = ReadOptions(**dict(self.task.recipe.input))
-        for index, piece in enumerate(self.task.pieces):
-            report = ReadReport()
-            for batch in self._timed(READ, read(piece, options, report)):
-                unreadable = batch[UNREADABLE].combine_chunks() if UNREADABLE in batch.column_names else None
-                batch = _placed(without(batch, UNREADABLE), index, piece.file)
-                yield self._settle(READ, batch, Outcome(batch=batch, reason=unreadable))
-            _check_unchanged(piece.file)
-            self.summary.skipped.update(report.skipped)
-            self.summary.damage += report.damage
+    def _from_input(self) -> Iterator[pa.Table]:
+        batches = read_task(self.task, self.work.recipe.input.reading(), self.summary, self.trail)
+        for batch in self._timed(READ, batches):
+            unreadable = batch[UNREADABLE].combine_chunks() if UNREADABLE in batch.column_names else None
+            batch = without(batch, UNREADABLE)
+            yield self._settle(READ, batch, Outcome(batch=batch, reason=unreadable))
 
-    def _decided(self, name: str, step: GlobalStep) -> Iterator[pa.Table]:
-        task, given = self.task, []
+    def _from_previous(self, previous: Journal) -> Iterator[pa.Table]:
+        with BlockReader(previous.documents(self.number)) as spool:
+            batches = self._decided(*self.work.stage.applies, spool) if self.work.stage.applies else spool
+            for count, batch in enumerate(batches):
+                yield batch
+                self.trail.reached(count / len(spool))
 
-        def remembered(batches: Iterable[pa.Table]) -> Iterator[pa.Table]:
+    def _decided(self, name: str, step: GlobalStep, batches: Iterable[pa.Table]) -> Iterator[pa.Table]:
+        given = []
+
+        def remembered() -> Iterator[pa.Table]:
             for batch in batches:
                 given.append(batch)
                 yield batch
 
-        with BlockReader(task.workspace.spool(name, task.number)) as spool:
-            for outcome in self._timed(name, step.apply(task.workspace.job(name), task.number, remembered(spool))):
-                yield self._settle(name, given.pop(0), outcome)
+        for outcome in self._timed(name, step.apply(self.work.jobs[name], self.number, remembered())):
+            yield self._settle(name, given.pop(0), outcome)
 
     def _through_local_steps(self, batch: pa.Table) -> pa.Table:
-        for name, step in self.task.stage.local.items():
+        for name, step in self.work.stage.local.items():
             if len(batch):
-                with self.summary.steps[name].timed():
-                    outcome = apply_local(name, step, batch)
-                batch = self._settle(name, batch, outcome)
+                batch = self._through(name, step, batch)
         return batch
 
-    def _emit(self, name: str, step: GlobalStep, batches: Iterable[pa.Table]) -> Path:
-        task, timed = self.task, self.summary.steps[name].timed
-        path, first = task.workspace.spool(name, task.number), task.number << 32
+    def _through(self, name: str, step: LocalStep, batch: pa.Table, alone: bool = False) -> pa.Table:
+        spot = Spot(name, batch[PIECE][0].as_py(), batch[OFFSET][0].as_py(), alone)
+        if spot not in self.trail.crashes:
+            with self.summary.steps[name].timed(), self.trail.at(spot):
+                outcome = apply_local(name, step, batch)
+            return self._settle(name, batch, outcome)
+        if alone:
+            return self._settle(name, batch, Outcome(batch=batch, reason=pa.array([CRASHED])))
+        rows = (self._through(name, step, batch.take([row]), alone=True) for row in range(len(batch)))
+        survivors = list(filter(len, rows))
+        schema = unify(row.schema for row in survivors)
+        return pa.concat_tables(conform(row, schema) for row in survivors).combine_chunks() if survivors else batch[:0]
+
+    def _hand_on(self, batches: Iterable[pa.Table]) -> None:
+        name, step = self.work.stage.emits or (WRITE, None)
+        timed, first = self.summary.steps[name].timed, self.number << 32
         with ExitStack() as stack:
-            spool = stack.enter_context(write_blocks(path, "lz4"))
-            emit: Callable[[pa.Table], None] = stack.enter_context(step.emit(task.workspace.job(name), task.number))
+            spool = stack.enter_context(write_blocks(self.work.journal.documents(self.number), SPOOL_COMPRESSION))
+            emit = stack.enter_context(step.emit(self.work.jobs[name], self.number)) if step else None
             for batch in batches:
                 with timed():
                     numbers = pa.array(np.arange(first, first + len(batch), dtype=np.uint64))
                     batch = with_column(without(batch, METRIC), DOC, numbers)
                     first += len(batch)
                     spool.write(batch)
-                    emit(batch)
-                    self.dumps.update({row["values"]: row["counts"] for row in pc.value_counts(batch["dump"]).tolist()})
+                    if emit:
+                        emit(batch)
+                        self.dumps.update(_value_counts(batch["dump"]))
             with timed():
                 stack.close()
-        return path
 
-    def _write(self, batches: Iterable[pa.Table]) -> list[Path]:
+    def _keep(self, batches: Iterable[pa.Table]) -> None:
         written = self.summary.steps[WRITE]
         for batch in batches:
             with written.timed():
-                written.documents += len(batch)
-                self.data.write(publishable(batch), *self._folders(batch))
-        with written.timed():
-            self.data.flush()
-        return list(self.data.written)
+                rows = publishable(batch)
+                written.documents += len(rows)
+                self.tokens += pc.sum(rows["token_count"]).as_py() or 0
+                self.schema = unify([self.schema, rows.schema])
+                self.sink.write(rows, *self._folders("data", batch))
 
     def _settle(self, name: str, given: pa.Table, outcome: Outcome) -> pa.Table:
         """Count a step's outcome, enter its removals in the ledger, and return what goes on."""
         step = self.summary.steps[name]
-        text = ["text"] if name in self.task.keep_removed else []
+        text = ["text"] if name in self.work.keep_removed else []
         with step.timed():
             kept, removed = split_outcome(name, given, outcome, ["id", "url", "dump", PIECE, OFFSET, *text])
             step.documents += len(given)
             step.counts.update({key: int(count) for key, count in outcome.counts.items()})
             step.added += len(kept) + len(removed or ()) - len(given) if outcome.copies is not None else 0
             if removed is not None:
-                step.removed.update(
-                    {row["values"]: row["counts"] for row in pc.value_counts(removed["reason"]).tolist()}
-                )
-                self.ledger.write(self._ledger_rows(removed), *self._folders(removed))
+                step.removed.update(_value_counts(removed["reason"]))
+                self.sink.write(self._ledger_rows(removed), *self._folders("removed", removed))
         return kept
 
     def _ledger_rows(self, removed: pa.Table) -> pa.Table:
-        files = pa.array([piece.file.name for piece in self.task.pieces]).take(removed[PIECE])
-        rows = removed.append_column("source_file", files).append_column("source_offset", removed[OFFSET])
-        rows = rows.select(LEDGER_SCHEMA.names).cast(LEDGER_SCHEMA)
-        if not self.task.keep_removed:
+        names = [piece.file.name.encode(errors="backslashreplace") for piece in self.task.pieces]
+        rows = removed.append_column("source_file", pa.array(names).take(removed[PIECE]))
+        rows = rows.append_column("source_offset", removed[OFFSET]).select(LEDGER_SCHEMA.names).cast(LEDGER_SCHEMA)
+        if "text" not in removed.column_names:
             return rows
-        text = removed["text"] if "text" in removed.column_names else pa.nulls(len(rows), pa.string())
-        for step in self.task.recipe.steps.values():
+        text = removed["text"]
+        for step in self.work.recipe.steps.values():
             if isinstance(step, Pii) and text.null_count < len(text):
                 text = pc.if_else(text.is_valid(), step.apply(pa.table({"text": text})).batch["text"], None)
         return rows.append_column("text", text.cast(pa.string()))
 
-    def _folders(self, batch: pa.Table) -> tuple[list[str], np.ndarray]:
-        by_input = self.task.recipe.output.folders == "input"
+    def _folders(self, table: str, batch: pa.Table) -> tuple[list[str], np.ndarray]:
+        by_input = self.work.recipe.output.folders == "input"
         keys = batch[PIECE if by_input else "dump"].combine_chunks().dictionary_encode()
         distinct = keys.dictionary.tolist()
         if by_input:
             paths = [PurePosixPath(self.task.pieces[piece].file.name).parent.parts for piece in distinct]
         else:
             paths = [(dump,) for dump in distinct]
-        return ["/".join(map(safe_folder, parts)) for parts in paths], np.asarray(keys.indices)
+        return ["/".join([table, *map(safe_folder, parts)]) for parts in paths], np.asarray(keys.indices)
 
     def _timed(self, name: str, items: Iterator[Any]) -> Iterator[Any]:
         while True:
@@ -171,14 +201,5 @@ class _Pass:
             yield item
 
 
-def _placed(batch: pa.Table, piece: int, file: InputFile) -> pa.Table:
-    # The name's hash spreads the files over the range; steps mix in their seed before they compare places.
-    places = np.asarray(batch[OFFSET]).astype(np.uint64) + np.uint64(xxh3_64_intdigest(file.name.encode()))
-    pieces = np.full(len(batch), piece, np.int32)
-    return batch.append_column(PIECE, pa.array(pieces)).append_column(PLACE, pa.array(places))
-
-
-def _check_unchanged(file: InputFile) -> None:
-    now = Path(file.path).stat()
-    if (now.st_size, now.st_mtime_ns) != (file.size, file.modified):
-        raise DecantError(f"{file.path} changed during the run. Once it is complete, run again with --overwrite.")
+def _value_counts(column: pa.ChunkedArray) -> dict[str, int]:
+    return {row["values"]: row["counts"] for row in pc.value_counts(column).tolist()}

@@ -3,11 +3,10 @@
 Layout: the blocks; a row of (start, length, rows, checksum) per block; the count of blocks and the index's checksum.
 """
 
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO, Self
+from typing import Any, BinaryIO, Self
 
 import numpy as np
 import pyarrow as pa
@@ -15,17 +14,19 @@ from xxhash import xxh3_64_intdigest
 
 from decant.errors import DecantError
 from decant.formats.atomic import committed
+from decant.formats.storage import is_local, without_secrets
 
 _WORD = np.dtype("<u8")
 _ENTRY_BYTES = 4 * _WORD.itemsize
 _TRAILER_BYTES = 2 * _WORD.itemsize
+_REQUEST_BYTES = 1 << 20
 
 
 class DamagedFileError(DecantError):
     """A file that Decant wrote is missing or no longer what was written."""
 
     def __str__(self) -> str:
-        return f"{self.args[0]} is damaged or missing."
+        return f"{without_secrets(str(self.args[0]))} is damaged or missing."
 
 
 class BlockWriter:
@@ -53,14 +54,22 @@ def write_blocks(path: Path, compression: str | None = None) -> Iterator[BlockWr
         file.write(index + np.array([len(writer.index), xxh3_64_intdigest(index)], _WORD).tobytes())
 
 
+def _open_remote(path: Any) -> pa.NativeFile:
+    """Small blocks that lie together come in one request."""
+    return pa.PythonFile(path.fs.open(path.path, "rb", block_size=_REQUEST_BYTES, cache_type="bytes"), "r")
+
+
 class BlockReader:
     """The blocks of one file, by number or in order. Use it in a `with`."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
-        if not path.is_file() or (size := path.stat().st_size) < _TRAILER_BYTES:
+        try:
+            self._file = pa.OSFile(str(path)) if is_local(path) else _open_remote(path)
+        except FileNotFoundError:
+            raise DamagedFileError(path) from None
+        if (size := self._file.size()) < _TRAILER_BYTES:
             raise DamagedFileError(path)
-        self._file = pa.OSFile(os.fspath(path))
         count, checksum = np.frombuffer(self._file.read_at(_TRAILER_BYTES, size - _TRAILER_BYTES), _WORD).tolist()
         length = count * _ENTRY_BYTES
         index = self._read(size - _TRAILER_BYTES - length, length, checksum)

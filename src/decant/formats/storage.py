@@ -1,8 +1,10 @@
 """Folders on this machine or on any fsspec storage, behind the one interface of `pathlib`."""
 
 import re
+import shutil
+from contextlib import suppress
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 from decant.errors import UsageError, missing_extra
 
@@ -25,7 +27,8 @@ def location(given: str | Path) -> Path:
     from upath import UPath
 
     try:
-        path = UPath(given)
+        # Other processes write beside this one, so a remembered listing would be wrong.
+        path = UPath(given, use_listings_cache=False)
         _ = path.fs
     except ImportError as error:
         raise missing_extra("Storage on S3", "s3") if scheme in ("s3", "s3a") else UsageError(f"{error}.") from None
@@ -36,6 +39,34 @@ def location(given: str | Path) -> Path:
 
 def is_local(path: Path) -> bool:
     return not hasattr(path, "fs")
+
+
+def is_object_store(path: Path) -> bool:
+    """There an upload is atomic, a folder is only a prefix, and a rename is a copy."""
+    return not is_local(path) and protocol(path) in ("s3", "s3a", "gs", "gcs", "az", "abfs", "abfss", "oss", "r2")
+
+
+def children(folder: Path) -> list[Path]:
+    """What a folder holds; nothing if there is no such folder."""
+    with suppress(FileNotFoundError, NotADirectoryError):
+        return sorted(folder.iterdir())
+    return []
+
+
+def files_under(folder: Path) -> list[Path]:
+    if is_local(folder):
+        return sorted(path for path in folder.rglob("*") if not path.is_dir())
+    remote: Any = folder
+    return [folder / name[len(remote.path) :].lstrip("/") for name in sorted(remote.fs.find(remote.path))]
+
+
+def delete_tree(folder: Path) -> None:
+    remote: Any = folder
+    with suppress(FileNotFoundError):
+        if is_local(folder):
+            shutil.rmtree(folder)
+        else:
+            remote.fs.rm(remote.path, recursive=True)
 
 
 def without_secrets(text: str) -> str:

@@ -16,6 +16,7 @@ from pydantic_core import to_jsonable_python
 
 from decant.errors import UsageError, unknown_name
 from decant.recipes import yaml_text
+from decant.recipes.yaml_text import Typed
 from decant.steps.base import Step
 from decant.steps.catalogue import BUILT_IN
 from decant.steps.rules import Rule, Rules
@@ -25,10 +26,6 @@ Model = TypeVar("Model", bound=BaseModel)
 
 RULE_TABLES_FILE = Path(__file__).with_name("rules.yaml")
 _OFF = ("off", "false", "none", "null")
-
-
-class Typed(str):
-    """A value typed on the command line. The option's type decides what it means, so `2024.10` can stay a name."""
 
 
 @cache

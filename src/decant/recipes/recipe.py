@@ -1,15 +1,19 @@
 """A recipe with every option resolved."""
 
+import re
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, PositiveInt, field_validator
 
+from decant.formats.reading import ReadOptions
 from decant.recipes.options import describe_step
 from decant.steps.base import Provenance, Step
 from decant.steps.user import Function, code_provenance
 
 READ = "read"  # the ledger's step for rows that could not be read as documents
+_SUFFIXES = {"": 1, "k": 10**3, "m": 10**6, "b": 10**9, "g": 10**9, "t": 10**12}
 
 
 class _Section(BaseModel):
@@ -19,6 +23,22 @@ class _Section(BaseModel):
 class InputOptions(_Section):
     dump: str | None = None
     text_column: str | None = None
+    cc_base: str | None = None
+    files: PositiveInt | None = None
+    tokens: PositiveInt | None = None
+    seed: int = 0
+
+    @field_validator("tokens", mode="before")
+    @classmethod
+    def _expand_suffix(cls, value: object) -> object:
+        if not isinstance(value, str):
+            return value
+        if not (parts := re.fullmatch(r"([\d_]*\.?\d+(?:e\d\d?)?) ?([kmbgt]?)t?", value.strip().lower())):
+            raise ValueError("write a number of tokens such as 500M, 1.5B or 2T")
+        return round(Decimal(parts[1]) * _SUFFIXES[parts[2]])
+
+    def reading(self) -> ReadOptions:
+        return ReadOptions(dump=self.dump, text_column=self.text_column)
 
 
 class OutputOptions(_Section):

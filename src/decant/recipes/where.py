@@ -38,7 +38,7 @@ def restricted(
     if not named and not given:
         return recipe
     made = {name.lower() for _, step in steps for name in _columns_set_by(step) or ()}
-    schema = _input_schema(named - made, files, ReadOptions(**dict(recipe.input)))
+    schema = _input_schema(named - made, files, recipe.input.reading())
     names = (name for number in count(1) if (name := f"where_{number}".removesuffix("_1")) not in recipe.written)
     for where in given:
         steps.insert(_earliest_place(where, [step for _, step in steps], schema), (next(names), where))

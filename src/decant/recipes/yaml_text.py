@@ -9,6 +9,10 @@ import yaml
 _BOOLEAN = "tag:yaml.org,2002:bool"
 
 
+class Typed(str):
+    """A value typed on the command line. The option's type decides what it means, so `2024.10` can stay a name."""
+
+
 class _Loader(yaml.SafeLoader):
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
         seen = set()

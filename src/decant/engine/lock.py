@@ -1,0 +1,85 @@
+"""One run at a time in a folder."""
+
+import json
+import os
+import socket
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from decant.errors import UsageError
+from decant.formats.storage import is_local, without_secrets
+
+LOCK_NAME = ".decant-lock"
+LEASE_SECONDS = 120
+
+
+def locked(folder: Path) -> AbstractContextManager[None]:
+    return (_file_lock if is_local(folder) else _lease)(folder / LOCK_NAME)
+
+
+@contextmanager
+def _file_lock(path: Path) -> Iterator[None]:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = FileLock(path).acquire(blocking=False)
+    except Timeout:
+        raise UsageError(f"Another run is writing to {path.parent}.") from None
+    with lock:
+        try:
+            yield
+        finally:
+            with suppress(OSError):
+                path.unlink()
+
+
+@contextmanager
+def _lease(path: Any) -> Iterator[None]:
+    """Remote storage cannot tell when a process dies, so the holder renews a note, and a stale note is void."""
+
+    def write(mode: str) -> None:
+        note = {"host": socket.gethostname(), "pid": os.getpid(), "expires": time.time() + LEASE_SECONDS}
+        path.fs.pipe_file(path.path, json.dumps(note).encode(), mode=mode)
+
+    def renew() -> None:
+        while not released.wait(LEASE_SECONDS / 6):
+            with suppress(OSError):
+                write("overwrite")
+
+    refusal = UsageError(
+        f"Another run is writing to {without_secrets(str(path.parent))}. "
+        f"If it was killed on another machine, its claim ends within {LEASE_SECONDS} s."
+    )
+    with suppress(FileNotFoundError):
+        if _is_held(path.read_bytes()):
+            raise refusal
+        path.unlink()
+    try:
+        write("create")
+    except FileExistsError:
+        raise refusal from None
+    released = threading.Event()
+    renewer = threading.Thread(target=renew, daemon=True)
+    renewer.start()
+    try:
+        yield
+    finally:
+        released.set()
+        renewer.join()
+        path.unlink(missing_ok=True)
+
+
+def _is_held(content: bytes) -> bool:
+    try:
+        note = json.loads(content)
+        if note["host"] == socket.gethostname() and os.name == "posix":
+            with suppress(PermissionError):
+                os.kill(note["pid"], 0)
+    except (ValueError, ProcessLookupError):
+        return False
+    return note["expires"] > time.time()
