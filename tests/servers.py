@@ -7,6 +7,7 @@ import threading
 import time
 import uuid
 from contextlib import suppress
+from email.message import Message
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
 from urllib.parse import unquote, urlsplit
@@ -20,7 +21,7 @@ PROSE = "the river and mill of that town have to be seen with care when spring w
 class Request(NamedTuple):
     path: str
     query: str
-    headers: dict
+    headers: Message
     time: float
 
 
@@ -36,7 +37,7 @@ class Handler(BaseHTTPRequestHandler):
         server, address = self.server, urlsplit(self.path)
         path = unquote(address.path).lstrip("/")
         with server.lock:
-            server.requests.append(Request(path, address.query, dict(self.headers), time.monotonic()))
+            server.requests.append(Request(path, address.query, self.headers, time.monotonic()))
             fault = server.faults.pop(0) if server.faults and server.faulty in path else None
         if isinstance(fault, int):
             self.answer(fault, ERROR_PAGE)

@@ -28,3 +28,20 @@ def read_bytes(tmp_path):
         return rows, report
 
     return save_and_read
+
+
+@pytest.fixture
+def read_all():
+    """The rows of some inputs, apart from `file_path`, and the report."""
+
+    def find_and_read(*inputs, target=1 << 30, **options):
+        report, rows = ReadReport(), []
+        for file in find_inputs(inputs, **options):
+            for piece in split(file, target):
+                for batch in read(piece, ReadOptions(), report):
+                    assert set(batch["file_path"].to_pylist()) == {file.path}
+                    rows += batch.drop_columns("file_path").to_pylist()
+                file.check_unchanged()
+        return rows, report
+
+    return find_and_read

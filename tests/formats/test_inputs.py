@@ -60,8 +60,6 @@ def test_an_output_folder_means_its_kept_documents(tmp_path):
         ("empty", "no data files"),
         ("pipe", "not a regular file"),
         ("dangling", "Cannot read .*link.warc"),
-        ("s3://bucket/a.warc.gz", "must be local"),
-        ("cc://CC-MAIN-2025-13", "must be local"),
     ],
 )
 def test_wrong_inputs_name_the_cause(tmp_path, monkeypatch, argument, cause):

@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
-from decant.formats.inputs import InputFile
+from decant.formats.files import InputFile
 
 MAX_RECORD_BYTES = 64 << 20  # of a WARC record, a page, a JSON line or a text, also once decompressed
 MAX_VALUES = 1 << 20  # in a JSON line, where two bytes can cost a hundred once parsed

@@ -1,141 +1,130 @@
 """Finding the input's files, and cutting each into pieces that can be read on their own."""
 
 import glob
-import json
 import os
-import re
+import posixpath
 import stat
-import sys
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from operator import attrgetter
 from pathlib import Path
-from typing import BinaryIO
 
-from decant.errors import DecantError, UsageError
+from decant.errors import UsageError
+from decant.formats.fetching import fetched_from
+from decant.formats.files import END, InputFile, Piece, whole
+from decant.formats.listing import WILDCARD, Listing, is_data, is_hidden, is_output
+from decant.formats.remote.addresses import public_address
+from decant.formats.storage import location, protocol
 
-END = sys.maxsize  # where a piece stops that runs to the end of its file
-
-_ADDRESS = re.compile(r"[a-z][a-z0-9+]+://", re.IGNORECASE)
-_WILDCARD = re.compile(r"[*?[]")
-# What is known to lie beside data. Any other file is read or refused, so that no data is passed over in silence.
-_NOT_DATA = re.compile(
-    r"""(readme|licen[cs]e|notice|changelog|citation|(md5|sha\d+)sums?|checksums?)(\.txt)?
-    | (run|state|dataset_infos?|dataset_dict|datapackage(-digest)?)\.json
-    | _success | _(common_)?metadata | _(started|committed)_\d+ | thumbs\.db | desktop\.ini
-    | .*\.(paths|cdxj?|idx)(\.gz)? | cdx-\d+\.gz
-    | .*\.(md|rst|cff|crc|md5|sha\d+|log|lock|py|sh|ipynb|ya?ml|toml|png|jpe?g|svg)""",
-    re.IGNORECASE | re.VERBOSE,
-)
-
-
-@dataclass(frozen=True)
-class InputFile:
-    path: str  # absolute, or an address without its credentials
-    name: str  # with forward slashes, relative to the input's root
-    size: int
-    modified: int = 0  # nanoseconds, of a local file
-    size_known: bool = True  # if not, `size` is a typical one, for planning and progress only
-
-    def public(self) -> dict[str, str | int]:
-        """What run.json records and a resumed run compares."""
-        return {"path": self.path, "name": self.name, "size": self.size, "modified": self.modified}
-
-    def check_unchanged(self) -> None:
-        now = Path(self.path).stat()
-        if (now.st_size, now.st_mtime_ns) != (self.size, self.modified):
-            raise DecantError(f"{self.path} changed during the run. Once it is complete, run again with --overwrite.")
-
-    def open(self) -> BinaryIO:
-        """The one place where input is opened."""
-        try:
-            return Path(self.path).open("rb")
-        except OSError as error:
-            raise UsageError(f"Cannot read {self.path}: {error.strerror}.") from error
-
-
-@dataclass(frozen=True)
-class Piece:
-    """Rows of a Parquet file, or stored bytes of any other, from `start` to before `stop`."""
-
-    file: InputFile
-    start: int
-    stop: int
-    size: int  # stored bytes, roughly
+__all__ = ["END", "InputFile", "Piece", "find_inputs", "split"]
 
 
 def find_inputs(inputs: Sequence[str | Path], *, cc_base: str | None = None) -> list[InputFile]:
-    """The files that these files, folders and globs stand for, each once, sorted by name."""
+    """The files that these files, folders, globs and addresses stand for, each once, sorted by name."""
     if not inputs:
-        raise UsageError("No input was given. Name a file, a folder or a glob.")
-    try:
-        found = [_expand(os.fspath(argument)) for argument in inputs]
-        root = os.path.commonpath([folder for folder, _ in found])
-        named = {path.relative_to(root).as_posix(): path for _, paths in found for path in paths}
-        files: dict[Path, InputFile] = {}
-        for name, path in sorted(named.items()):
-            files.setdefault(path.resolve(), _describe(path, name))
-    except OSError as error:
-        raise UsageError(f"Cannot read {error.filename}: {error.strerror}.") from error
-    return list(files.values())
+        raise UsageError("No input was given. Name a file, a folder, a glob or an address.")
+    listings = []
+    for argument in dict.fromkeys(map(str, inputs)):
+        listings.append(_list(argument, cc_base))
+        if not listings[-1].files:
+            raise UsageError(
+                f"Found no data files in '{public_address(argument)}'. Decant reads WARC, WET, Parquet and JSONL."
+            )
+    return _each_once(sorted(_named(listings), key=attrgetter("name", "path")))
 
 
 def split(file: InputFile, target_bytes: int) -> list[Piece]:
     """Pieces of about `target_bytes` that hold each record once. They depend on the file alone."""
-    if file.size <= target_bytes or not file.size_known:
-        return [Piece(file, 0, END, file.size)]
+    if file.size <= target_bytes or not file.size_known or not file.ranges:
+        return [whole(file)]
     from decant.formats.reading import reader_of
 
-    return reader_of(file).split(file, target_bytes)
+    with file.open() as source:
+        return reader_of(source).split(source, target_bytes)
 
 
-def byte_pieces(file: InputFile, cuts: Sequence[int]) -> list[Piece]:
-    return [Piece(file, start, stop, stop - start) for start, stop in zip([0, *cuts], [*cuts, file.size], strict=True)]
+def _list(argument: str, cc_base: str | None) -> Listing:
+    if (scheme := protocol(argument)) in (None, "file"):
+        try:
+            return _list_local(str(location(argument)) if scheme else argument)
+        except OSError as error:
+            raise UsageError(f"Cannot read {error.filename}: {error.strerror}.") from error
+    from decant.formats.remote import crawls, hub, stores, web
+
+    address = f"{scheme}{argument[len(scheme or '') :]}"
+    if scheme == "cc":
+        return crawls.list_files(address, cc_base)
+    return {"http": web, "https": web, "hf": hub}.get(scheme or "", stores).list_files(address)
 
 
-def _expand(argument: str) -> tuple[Path, list[Path]]:
-    """The folder that an argument starts from, and its files."""
-    if _ADDRESS.match(argument):
-        raise UsageError(f"Cannot read {argument}: input must be local. Download the files and name their folder.")
+def _named(listings: Sequence[Listing]) -> Iterator[InputFile]:
+    """Names start at the common folder of a site's arguments, and with the site if there are several."""
+    folders = defaultdict(list)
+    for site, folder, _ in listings:
+        if site is not None:
+            folders[site].append(folder)
+    roots = {site: posixpath.commonpath(on_site) for site, on_site in folders.items()}
+    for site, folder, files in listings:
+        start = "" if site is None else folder.removeprefix(roots[site]).strip("/")
+        start = posixpath.join(site, start) if site and len(roots) > 1 else start
+        yield from (replace(file, name=posixpath.join(start, file.name)) for file in files) if start else files
+
+
+def _each_once(files: Sequence[InputFile]) -> list[InputFile]:
+    distinct: dict[str, InputFile] = {}
+    names: dict[str, InputFile] = {}
+    for file in files:
+        identity = os.path.realpath(file.path) if file.size_known and not file.remote else file.path
+        first = distinct.setdefault(identity, file)
+        if first.address != file.address and not (file.version.startswith('"') and file.version == first.version):
+            raise UsageError(
+                f"Two addresses of {file.path} differ only in their query or credentials, which a run does not "
+                "record. Name the file once or, if these are two files, download them under two names."
+            )
+        if first is file and (other := names.setdefault(file.name, file)) is not file:
+            raise UsageError(f"{other.path} and {file.path} would both be named {file.name}. Give only one of them.")
+    return list(distinct.values())
+
+
+def _list_local(argument: str) -> Listing:
     path = Path(os.path.abspath(Path(argument).expanduser()))  # noqa: PTH100 (resolving links would rename files)
     if argument and path.is_dir():
-        folder, paths = path, list(_walk(path))
+        folder, found = path, list(_walk(path, {}))
     elif argument and path.exists():
-        folder, paths = path.parent, [path]
-    elif _WILDCARD.search(argument):
-        folder = next(parent for parent in path.parents if parent.is_dir() or not _WILDCARD.search(str(parent)))
+        folder, found = path.parent, [(path, "")]
+    elif WILDCARD.search(argument):
+        folder = next(parent for parent in path.parents if parent.is_dir() or not WILDCARD.search(str(parent)))
         matches = glob.glob(str(path.relative_to(folder)), root_dir=folder, recursive=True)  # noqa: PTH207
-        paths = [file for match in matches for file in _walk(folder / match)]
+        origins = fetched_from(folder)
+        found = [file for match in matches for file in _walk(folder / match, origins)]
     else:
-        raise UsageError(f"The input '{argument}' does not exist.")
-    if not paths:
-        raise UsageError(f"Found no data files in '{argument}'. Decant reads WARC, WET, Parquet and JSONL.")
-    return folder, paths
+        raise UsageError(f"The input '{public_address(argument)}' does not exist.")
+    return Listing("", folder.as_posix(), [_describe(path, folder, origin) for path, origin in found])
 
 
-def _walk(path: Path, ancestors: frozenset[Path] = frozenset()) -> Iterator[Path]:
+def _walk(
+    path: Path, origins: Mapping[Path, str], ancestors: frozenset[Path] = frozenset()
+) -> Iterator[tuple[Path, str]]:
     if not path.is_dir():
-        if not _NOT_DATA.fullmatch(path.name):
-            yield path
+        if is_data(path.name):
+            yield path, origins.get(path, "")
     elif (real := path.resolve()) not in ancestors:
+        origins = fetched_from(path) or origins
         for child in path.glob("data") if _is_output(path) else path.iterdir():
-            if not child.name.startswith(".") and child.name not in ("__MACOSX", "__pycache__"):
-                yield from _walk(child, ancestors | {real})
+            if not is_hidden(child.name):
+                yield from _walk(child, origins, ancestors | {real})
 
 
 def _is_output(folder: Path) -> bool:
     try:
-        run = json.loads((folder / "run.json").read_bytes())
-    except (OSError, ValueError):
+        return is_output((folder / "run.json").read_bytes(), folder)
+    except OSError:
         return False
-    if not isinstance(run, dict) or "format_version" not in run:
-        return False
-    if not run.get("complete"):
-        raise UsageError(f"{folder} holds a run that has not finished. Repeat its command to finish it.")
-    return True
 
 
-def _describe(path: Path, name: str) -> InputFile:
+def _describe(path: Path, folder: Path, origin: str) -> InputFile:
     status = path.stat()
     if not stat.S_ISREG(status.st_mode):
         raise UsageError(f"{path} is not a regular file. Input is read more than once, so save it to a file first.")
-    return InputFile(str(path), name, status.st_size, status.st_mtime_ns)
+    return InputFile(str(path), path.relative_to(folder).as_posix(), status.st_size, status.st_mtime_ns, origin=origin)

@@ -19,7 +19,7 @@ from pyarrow import types
 from decant.errors import UsageError
 from decant.formats.columns import INTERNAL, OFFSET, UNREADABLE, without
 from decant.formats.damage import MAX_NESTING, MAX_VALUES, ReadReport
-from decant.formats.inputs import InputFile
+from decant.formats.files import InputFile
 from decant.formats.schemas import MAX_FIELDS, holds_json, json_column, unify
 
 _SAMPLE_LINES = 32

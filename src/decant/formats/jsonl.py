@@ -6,7 +6,7 @@ import pyarrow as pa
 
 from decant.formats.columns import INTERNAL, OFFSET, UNREADABLE, without
 from decant.formats.damage import MAX_RECORD_BYTES, ReadReport
-from decant.formats.inputs import InputFile, Piece, byte_pieces
+from decant.formats.files import Piece, Source, byte_pieces, whole
 from decant.formats.json_rows import BlockParser
 from decant.formats.streams import CHUNK_BYTES, chunks, codec_of
 
@@ -14,40 +14,39 @@ _BLOCK_BYTES = CHUNK_BYTES // 2
 _BLOCKS_IN_HEAD = 4
 
 
-def schemas(file: InputFile) -> Iterator[pa.Schema]:
+def schemas(source: Source) -> Iterator[pa.Schema]:
     """Those of the first blocks that hold a row."""
-    for number, table in enumerate(tables(Piece(file, 0, file.size, file.size), ReadReport()), 1):
+    for number, table in enumerate(tables(source, whole(source.file), ReadReport()), 1):
         if UNREADABLE not in table.column_names or table[UNREADABLE].null_count:
             yield without(table, INTERNAL).schema
         if number == _BLOCKS_IN_HEAD:
             return
 
 
-def split(file: InputFile, target_bytes: int) -> list[Piece]:
-    cuts = [0]
-    with file.open() as source:
-        while codec_of(source) is None and source.seek(cuts[-1] + target_bytes - 1) < file.size:
-            while (line := source.readline(CHUNK_BYTES)) and not line.endswith(b"\n"):
-                pass
-            cuts.append(source.tell())
+def split(source: Source, target_bytes: int) -> list[Piece]:
+    file, cuts, plain = source.file, [0], codec_of(source) is None
+    while plain and source.seek(cuts[-1] + target_bytes - 1) < file.size:
+        while (line := source.readline(CHUNK_BYTES)) and not line.endswith(b"\n"):
+            pass
+        cuts.append(source.tell())
     return byte_pieces(file, [cut for cut in cuts if 0 < cut < file.size])
 
 
-def tables(piece: Piece, report: ReadReport) -> Iterator[pa.Table]:
+def tables(source: Source, piece: Piece, report: ReadReport) -> Iterator[pa.Table]:
     """A row's offset is where its line starts, once decompressed."""
     parser = BlockParser(piece.file, report)
-    for offset, block in _blocks(piece, report):
+    for offset, block in _blocks(source, piece, report):
         if isinstance(block, str):
             yield pa.table({OFFSET: [offset], UNREADABLE: [block]})
         else:
             yield from filter(len, parser.tables(block, offset))
 
 
-def _blocks(piece: Piece, report: ReadReport) -> Iterator[tuple[int, bytearray | str]]:
+def _blocks(source: Source, piece: Piece, report: ReadReport) -> Iterator[tuple[int, bytearray | str]]:
     """Whole lines, or the reason why one line is refused, and where they start."""
     start, held = piece.start, bytearray()
     refusing = False  # whether `held` starts within a line that is too long
-    for data, member, damage in chunks(piece.file, piece.start, piece.stop):
+    for data, member, damage in chunks(source, piece.start, piece.stop):
         held += data
         if not refusing and len(held) > MAX_RECORD_BYTES and held.find(b"\n", 0, MAX_RECORD_BYTES + 1) < 0:
             refusing = True

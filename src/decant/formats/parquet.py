@@ -1,22 +1,23 @@
 """Parquet files as tables, a row group at a time."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from decant.errors import UsageError
 from decant.formats.columns import INTERNAL, OFFSET, without
 from decant.formats.damage import ReadReport
-from decant.formats.inputs import InputFile, Piece
+from decant.formats.files import WINDOW_BYTES, Piece, Source
 
 MAGIC = b"PAR1"
 
 _STEP_BYTES = 1 << 20
 _STEP_ROWS = 1024  # a row group's stated size says little about repeated values, which it counts once
 _MAX_PARTS = 8  # of one row group: each part decodes the rows before it too
+_LONGEST_STREAMED_GROUP = 128 << 20  # its columns are read side by side, so all of it is held
 _ERRORS = (pa.ArrowException, OSError, UnicodeDecodeError)
 
 
@@ -26,19 +27,20 @@ class _Group(NamedTuple):
     size: int  # before compression
 
 
-def schema(file: InputFile) -> pa.Schema | None:
+def schema(source: Source) -> pa.Schema | None:
     try:
-        with _open(file) as parquet:
-            return parquet.schema_arrow
+        return _open(source).schema_arrow
     except _ERRORS:
+        source.raise_failure()
         return None
 
 
-def split(file: InputFile, target_bytes: int) -> list[Piece]:
+def split(source: Source, target_bytes: int) -> list[Piece]:
+    file = source.file
     try:
-        with _open(file) as parquet:
-            groups = _groups(parquet)
+        groups = _groups(_open(source))
     except _ERRORS:
+        source.raise_failure()
         groups = []
     stored_share = file.size / max(1, sum(group.size for group in groups))
     pieces, start, size = [], 0, 0.0
@@ -54,13 +56,18 @@ def split(file: InputFile, target_bytes: int) -> list[Piece]:
     return pieces or [Piece(file, 0, 0, file.size)]
 
 
-def tables(piece: Piece, report: ReadReport) -> Iterator[pa.Table]:
+def tables(source: Source, piece: Piece, report: ReadReport) -> Iterator[pa.Table]:
     try:
-        with _open(piece.file) as parquet:
-            for group in _groups(parquet):
-                if group.rows.start < piece.stop and piece.start < group.rows.stop:
-                    yield from _rows(parquet, group, piece, report)
+        parquet = _open(source)
+        groups = [
+            group for group in _groups(parquet) if group.rows.start < piece.stop and piece.start < group.rows.stop
+        ]
+        if groups and piece.file.remote:
+            _announce(source, [_stored_span(parquet, group) for group in groups])
+        for group in groups:
+            yield from _rows(source, parquet, group, piece, report)
     except _ERRORS as error:
+        source.raise_failure()
         report.damaged(piece.file, "footer", f"the file is cut or corrupt, and no row can be found ({_brief(error)})")
 
 
@@ -74,7 +81,26 @@ def _groups(parquet: pq.ParquetFile) -> list[_Group]:
     return groups
 
 
-def _rows(parquet: pq.ParquetFile, group: _Group, piece: Piece, report: ReadReport) -> Iterator[pa.Table]:
+def _stored_span(parquet: pq.ParquetFile, group: _Group) -> range:
+    metadata = parquet.metadata.row_group(group.number)
+    columns = [metadata.column(number) for number in range(metadata.num_columns)]
+    starts = [column.dictionary_page_offset or column.data_page_offset for column in columns]
+    stops = [start + column.total_compressed_size for start, column in zip(starts, columns, strict=True)]
+    return range(min(starts, default=0), max(stops, default=0))
+
+
+def _announce(source: Source, spans: list[range]) -> None:
+    """Row groups come in one request, unless they are too large to hold. Then each column asks for its next pages."""
+    longest = max(span.stop - span.start for span in spans)
+    if longest <= _LONGEST_STREAMED_GROUP:
+        source.expect(spans[0].start, spans[-1].stop, longest + WINDOW_BYTES)
+    elif not source.file.ranges:
+        raise UsageError(f"The server of {source.file.path} cannot send parts of it. Copy it with `decant fetch`.")
+
+
+def _rows(
+    source: Source, parquet: pq.ParquetFile, group: _Group, piece: Piece, report: ReadReport
+) -> Iterator[pa.Table]:
     row, stop = group.rows.start, min(piece.stop, group.rows.stop)
     step = min(_STEP_ROWS, max(1, _STEP_BYTES * len(group.rows) // group.size))
     cause = "they are missing"
@@ -87,14 +113,15 @@ def _rows(parquet: pq.ParquetFile, group: _Group, piece: Piece, report: ReadRepo
             if (row := row + len(batch)) >= stop:
                 return
     except _ERRORS as error:
+        source.raise_failure()
         cause = _brief(error)
     report.damaged(piece.file, f"rows {max(row, piece.start):,} to {stop - 1:,}", f"the rows cannot be read ({cause})")
 
 
-@contextmanager
-def _open(file: InputFile) -> Iterator[pq.ParquetFile]:
-    with file.open() as source:
-        yield pq.ParquetFile(source, pre_buffer=False, buffer_size=_STEP_BYTES, page_checksum_verification=True)
+def _open(source: Source) -> pq.ParquetFile:
+    if source.file.size > WINDOW_BYTES:
+        source.expect(0, 0)  # The footer comes first, and what lies before it could not be held.
+    return pq.ParquetFile(source, pre_buffer=False, buffer_size=_STEP_BYTES, page_checksum_verification=True)
 
 
 def _brief(error: Exception) -> str:

@@ -15,7 +15,7 @@ from decant.formats import jsonl, parquet, warc, warc_records
 from decant.formats.columns import OFFSET, with_column
 from decant.formats.damage import ReadReport
 from decant.formats.documents import Layout, as_documents, find_layout, standardise
-from decant.formats.inputs import InputFile, Piece
+from decant.formats.files import END, InputFile, Piece, Source
 from decant.formats.schemas import conform, unify
 from decant.formats.streams import chunks
 
@@ -48,30 +48,32 @@ class ReadOptions:
 
 @dataclass(frozen=True)
 class Reader:
-    split: Callable[[InputFile, int], list[Piece]]
-    layout: Callable[[InputFile, str | None], Layout]
-    batches: Callable[[Piece, ReadReport], Iterator[pa.Table]]
+    split: Callable[[Source, int], list[Piece]]
+    layout: Callable[[Source, str | None], Layout]
+    batches: Callable[[Source, Piece, ReadReport], Iterator[pa.Table]]
 
 
 def check(file: InputFile, options: ReadOptions) -> bool:
     """Refuse a file that cannot be read, judging by its head, and say whether it holds HTML pages."""
-    reader = reader_of(file)
-    return warc.holds_pages(file) if reader is _WARC else reader.layout(file, options.text_column).html
+    with file.open() as source:
+        reader = reader_of(source)
+        return warc.holds_pages(source) if reader is _WARC else reader.layout(source, options.text_column).html
 
 
 def read(piece: Piece, options: ReadOptions, report: ReadReport) -> Iterator[pa.Table]:
-    """The piece's documents, in order. Damage goes into the report and raises nothing."""
-    reader = reader_of(piece.file)
-    layout = reader.layout(piece.file, options.text_column)
-    for batch in reader.batches(piece, report):
-        yield _with_defaults(standardise(batch, layout), piece.file, options)
+    """The piece's documents, in order. Damage goes into the report; failing storage raises a DecantError."""
+    with piece.file.open() as source:
+        source.expect(piece.start, piece.stop)
+        reader = reader_of(source)
+        layout = reader.layout(source, options.text_column)
+        for batch in reader.batches(source, piece, report):
+            yield _with_defaults(standardise(batch, layout), piece.file, options)
 
 
-def reader_of(file: InputFile) -> Reader:
-    with file.open() as source:
-        if (magic := source.read(len(parquet.MAGIC))) and parquet.MAGIC.startswith(magic):
-            return _PARQUET
-    head, damaged = _head(file)
+def reader_of(source: Source) -> Reader:
+    if (magic := source.read(len(parquet.MAGIC))) and parquet.MAGIC.startswith(magic):
+        return _PARQUET
+    file, (head, damaged) = source.file, _head(source)
     if warc_records.MAGIC.startswith(head[: len(warc_records.MAGIC)]):
         return _WARC if head else _JSONL
     for pattern, what in _OTHER_FORMATS.items():
@@ -88,10 +90,10 @@ def reader_of(file: InputFile) -> Reader:
     raise UsageError(f"{file.path} is not WARC, WET, Parquet or JSONL. It starts with {head[:40]!r}.")
 
 
-def _head(file: InputFile) -> tuple[bytes, bool]:
+def _head(source: Source) -> tuple[bytes, bool]:
     """The first bytes that are not blank, once decompressed, and whether the compression is damaged there."""
     head, damaged = b"", False
-    for chunk in chunks(file, 0, file.size):
+    for chunk in chunks(source, 0, END):
         head = (head + chunk.data).removeprefix(codecs.BOM_UTF8).lstrip()
         damaged = damaged or chunk.damage is not None
         if len(head) >= _HEAD_BYTES:
@@ -100,7 +102,7 @@ def _head(file: InputFile) -> tuple[bytes, bool]:
 
 
 def _with_defaults(table: pa.Table, file: InputFile, options: ReadOptions) -> pa.Table:
-    in_path = _DUMP_IN_PATH.findall(file.path)
+    in_path = _DUMP_IN_PATH.findall(file.origin or file.path)
     if options.dump:
         table = with_column(table, "dump", pa.repeat(options.dump, len(table)))
     for name, value in (("dump", in_path[-1] if in_path else "default"), ("file_path", _printable(file.path))):
@@ -141,18 +143,18 @@ def _batches(tables: list[pa.Table], count: int) -> Iterator[pa.Table]:
     return (joined[start:stop] for start, stop in pairwise(edges))
 
 
-def _parquet_layout(file: InputFile, text_column: str | None) -> Layout:
-    schema = parquet.schema(file)
-    return find_layout(schema, text_column, file.path) if schema else Layout()
+def _parquet_layout(source: Source, text_column: str | None) -> Layout:
+    schema = parquet.schema(source)
+    return find_layout(schema, text_column, source.file.path) if schema else Layout()
 
 
-def _jsonl_layout(file: InputFile, text_column: str | None) -> Layout:
+def _jsonl_layout(source: Source, text_column: str | None) -> Layout:
     """The first block nearly always shows it."""
     seen, refusal = [], None
-    for schema in jsonl.schemas(file):
+    for schema in jsonl.schemas(source):
         seen.append(schema)
         try:
-            return find_layout(unify(seen), text_column, file.path)
+            return find_layout(unify(seen), text_column, source.file.path)
         except UsageError as error:
             refusal = error
     if refusal:
@@ -161,5 +163,5 @@ def _jsonl_layout(file: InputFile, text_column: str | None) -> Layout:
 
 
 _WARC = Reader(warc_records.split, lambda *_: Layout(), warc.tables)
-_PARQUET = Reader(parquet.split, _parquet_layout, lambda *source: _regrouped(parquet.tables(*source)))
-_JSONL = Reader(jsonl.split, _jsonl_layout, lambda *source: _regrouped(jsonl.tables(*source)))
+_PARQUET = Reader(parquet.split, _parquet_layout, lambda *reading: _regrouped(parquet.tables(*reading)))
+_JSONL = Reader(jsonl.split, _jsonl_layout, lambda *reading: _regrouped(jsonl.tables(*reading)))

@@ -12,7 +12,6 @@ from isal import igzip_lib
 from lz4.frame import LZ4FrameDecompressor
 
 from decant.formats.damage import MAX_RECORD_BYTES
-from decant.formats.inputs import InputFile
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -65,18 +64,18 @@ def codec_of(source: BinaryIO) -> Codec | None:
     return next((codec for codec in _CODECS if head and codec.magic.startswith(head[: len(codec.magic)])), None)
 
 
-def chunks(file: InputFile, start: int, stop: int) -> Iterator[Chunk]:
+def chunks(source: BinaryIO, start: int, stop: int) -> Iterator[Chunk]:
     """What the stored bytes from `start` to `stop` hold. In a compressed file, a member starts at `start`."""
-    with file.open() as source:
-        codec, stop = codec_of(source), min(stop, file.size)
-        if codec is None:
-            source.seek(start)
-            for at in range(start, stop, CHUNK_BYTES):
-                yield Chunk(source.read(min(CHUNK_BYTES, stop - at)), start)
-            return
-        while start < stop:
-            end = yield from member(source, codec, start, stop)
-            start = end or next(member_starts(source, codec, start + 1, stop), stop)
+    codec = codec_of(source)
+    if codec is None:
+        at = source.seek(start)
+        while data := source.read(min(CHUNK_BYTES, stop - at)):
+            at += len(data)
+            yield Chunk(data, start)
+        return
+    while start < stop and not _ends_at(source, start):
+        end = yield from member(source, codec, start, stop)
+        start = end or next(member_starts(source, codec, start + 1, stop), stop)
 
 
 def member(source: BinaryIO, codec: Codec, start: int, stop: int) -> Generator[Chunk, None, int | None]:
@@ -97,7 +96,7 @@ def member(source: BinaryIO, codec: Codec, start: int, stop: int) -> Generator[C
                     at += len(stored)
                 data = decompressor.decompress(stored, CHUNK_BYTES)
                 if hungry and not (stored or data or decompressor.eof):
-                    yield Chunk(b"".join(parts), start, CUT if stop == source.seek(0, 2) else _corrupt(codec))
+                    yield Chunk(b"".join(parts), start, CUT if _ends_at(source, at) else _corrupt(codec))
                     return None
                 held += len(data)
                 if held > 0:
@@ -121,7 +120,8 @@ def member_starts(source: BinaryIO, codec: Codec, start: int, stop: int) -> Iter
     """The places where a member seems to start."""
     for at in range(start, stop, _STEP_BYTES):
         source.seek(at)
-        window = source.read(_STEP_BYTES + _PROBE_BYTES)
+        if not (window := source.read(_STEP_BYTES + _PROBE_BYTES)):
+            return
         found = -1
         while 0 <= (found := window.find(codec.magic, found + 1)) < min(_STEP_BYTES, stop - at):
             try:
@@ -129,6 +129,12 @@ def member_starts(source: BinaryIO, codec: Codec, start: int, stop: int) -> Iter
             except CODEC_ERRORS:
                 continue
             yield at + found
+
+
+def _ends_at(source: BinaryIO, at: int) -> bool:
+    """By trying, as a remote file's size may not be known before its end."""
+    source.seek(at)
+    return not source.read(1)
 
 
 def _corrupt(codec: Codec) -> str:

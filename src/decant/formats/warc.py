@@ -11,7 +11,7 @@ from fastwarc.warc import WarcHeader
 from decant.formats import bodies
 from decant.formats.columns import CHARSET, HTML, OFFSET, UNREADABLE
 from decant.formats.damage import MAX_RECORD_BYTES, ReadReport
-from decant.formats.inputs import InputFile, Piece
+from decant.formats.files import Piece, Source, whole
 from decant.formats.warc_records import HEADER_END, MAX_HEADER_BYTES, Record, parse_headers, records
 
 _BATCH_BYTES = 16 << 20
@@ -39,18 +39,18 @@ class _Document(NamedTuple):
     fault: str | None = None
 
 
-def holds_pages(file: InputFile) -> bool:
+def holds_pages(source: Source) -> bool:
     """Only a file that opens with texts alone is taken for WET."""
     return any(
-        _kind(record) not in ("warcinfo", "conversion") for record in islice(_from_start(file), _RECORDS_IN_HEAD)
+        _kind(record) not in ("warcinfo", "conversion") for record in islice(_from_start(source), _RECORDS_IN_HEAD)
     )
 
 
-def tables(piece: Piece, report: ReadReport) -> Iterator[pa.Table]:
-    opening = next(_from_start(piece.file), None) if piece.start else None
+def tables(source: Source, piece: Piece, report: ReadReport) -> Iterator[pa.Table]:
+    opening = next(_from_start(source), None) if piece.start else None
     dump = _dump(opening) if opening and _kind(opening) == "warcinfo" else None
     batch = _Batch()
-    for record in records(piece, report):
+    for record in records(source, piece, report):
         kind = _kind(record)
         if kind == "warcinfo":
             dump = _dump(record)
@@ -106,8 +106,8 @@ class _Batch:
         return table.append_column(HTML, pages)
 
 
-def _from_start(file: InputFile) -> Iterator[Record]:
-    return records(Piece(file, 0, file.size, file.size), ReadReport())
+def _from_start(source: Source) -> Iterator[Record]:
+    return records(source, whole(source.file), ReadReport())
 
 
 def _kind(record: Record) -> str:

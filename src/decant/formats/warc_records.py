@@ -12,7 +12,7 @@ from typing import BinaryIO, NamedTuple
 from fastwarc.warc import HeaderMap, WarcHeader
 
 from decant.formats.damage import MAX_RECORD_BYTES, ReadReport
-from decant.formats.inputs import InputFile, Piece, byte_pieces
+from decant.formats.files import Piece, Source, byte_pieces
 from decant.formats.streams import CHUNK_BYTES, CUT, GZIP, Chunk, chunks, codec_of, member, member_starts
 
 MAGIC = b"WARC/"
@@ -50,12 +50,11 @@ def parse_headers(head: bytes) -> HeaderMap:
     return headers
 
 
-def records(piece: Piece, report: ReadReport) -> Iterator[Record]:
+def records(source: Source, piece: Piece, report: ReadReport) -> Iterator[Record]:
     """An offset is the record's own in a plain file and its member's in a compressed one, plus one where taken."""
-    with piece.file.open() as source:
-        plain = codec_of(source) is None
+    plain = codec_of(source) is None
     offset = -1
-    for start, run in groupby(chunks(piece.file, piece.start, piece.stop), _RunStart()):
+    for start, run in groupby(chunks(source, piece.start, piece.stop), _RunStart()):
         for at, headers, block, fault in _Scanner(run, start, plain, piece, report).records():
             offset = start + at if plain else max(start, offset + 1)
             yield Record(offset, headers, block, fault)
@@ -85,6 +84,7 @@ class _Scanner:
         self._plain = plain
         self._piece = piece
         self._report = report
+        self._longest = piece.size if plain and piece.file.size_known else _LONGEST_CREDIBLE  # of a record
         self._data = b""
         self._at = 0
         self._passed = 0  # bytes of the run before the window
@@ -112,7 +112,7 @@ class _Scanner:
         return parse_headers(head)
 
     def _block(self, start: int, length: int | None) -> tuple[memoryview, str | None]:
-        if length is None or length > (self._piece.size if self._plain else _LONGEST_CREDIBLE):
+        if length is None or length > self._longest:
             return self._broken_block(start, length)
         if length > MAX_RECORD_BYTES:
             beginning = self._beginning()
@@ -214,13 +214,11 @@ def _length(headers: HeaderMap) -> int | None:
     return int(digits) if digits.isdigit() and len(digits) < 20 else None
 
 
-def split(file: InputFile, target_bytes: int) -> list[Piece]:
-    cuts: list[int] = []
-    if file.size > target_bytes:
-        with file.open() as source:
-            find_cuts = {None: _plain_cuts, GZIP: _gzip_cuts}.get(codec_of(source))
-            cuts = list(find_cuts(source, file.size, target_bytes)) if find_cuts else []
-    return byte_pieces(file, cuts)
+def split(source: Source, target_bytes: int) -> list[Piece]:
+    file = source.file
+    # To cut a plain file takes every header in it, which from afar costs as much as reading it.
+    find_cuts = {None: None if file.remote else _plain_cuts, GZIP: _gzip_cuts}.get(codec_of(source))
+    return byte_pieces(file, list(find_cuts(source, file.size, target_bytes)) if find_cuts else [])
 
 
 def _plain_cuts(source: BinaryIO, size: int, target_bytes: int) -> Iterator[int]:

@@ -1,0 +1,117 @@
+"""Copies of the input in a local folder, for machines with no network."""
+
+import json
+import os
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from pathlib import Path
+from typing import Any
+
+from decant.errors import DecantError, UsageError
+from decant.formats.atomic import committed
+from decant.formats.files import END, InputFile
+
+_RECORD = ".fetched.json"  # which version of which file each copy is, and whether all have arrived
+
+
+def download(files: Sequence[InputFile], to: Path, workers: int, on_done: Callable[[InputFile], None]) -> None:
+    """Copy each file to `to / file.name`, going on from an earlier attempt. `on_done` runs in the calling thread."""
+    from filelock import FileLock, Timeout
+
+    try:
+        to.mkdir(parents=True, exist_ok=True)
+        to = to.resolve()
+        with FileLock(to / ".fetched.lock", blocking=False):
+            copies = _claim(files, to)
+            _save(to, copies, complete=False)
+            _copy_all(files, to, workers, on_done)
+            present = {name: copy for name, copy in copies.items() if (to / name).exists()}
+            _save(to, present, complete=True)
+    except Timeout:
+        raise UsageError(f"Another `decant fetch` is writing to {to}.") from None
+    except OSError as error:
+        raise DecantError(f"Cannot write to {to}: {error.strerror}. The same command goes on from here.") from error
+
+
+def fetched_from(folder: Path) -> dict[Path, str]:
+    """Where each file came from, if `download` filled this folder. It must have finished."""
+    record = _load(folder)
+    if not record["complete"]:
+        raise UsageError(f"`decant fetch` has not finished filling {folder}. Repeat its command to finish it.")
+    return {folder / name: copy.get("origin", copy["path"]) for name, copy in record["files"].items()}
+
+
+def _claim(files: Sequence[InputFile], to: Path) -> dict[str, dict[str, Any]]:
+    """The record with these files in it. Copies of their older versions go; nothing else is ever replaced."""
+    copies = _load(to)["files"]
+    for file in files:
+        target, earlier = to / file.name, copies.get(file.name)
+        if not all(to in path.resolve().parents for path in (target, _partial(target))):
+            raise UsageError(f"The copy of {file.path} would lie outside {to}.")
+        if not file.remote and to in Path(file.path).resolve().parents:
+            raise UsageError(f"The input {file.path} lies within {to}. Choose a --to outside the input.")
+        copy = file.public() | ({"origin": file.origin} if file.origin else {})
+        if earlier and earlier["path"] == file.path:
+            if target.exists() and (earlier != copy or (file.size_known and target.stat().st_size != file.size)):
+                target.unlink()
+        elif target.exists() and (target.stat().st_size != _size(file) or (earlier and file.size_known)):
+            raise UsageError(
+                f"{target} is there already, and is no copy of {file.path}. Move it, or choose another --to."
+            )
+        if earlier != copy:
+            _partial(target).unlink(missing_ok=True)
+        copies[file.name] = copy
+    return copies
+
+
+def _size(file: InputFile) -> int:
+    from decant.formats.remote.transfer import Transfer
+
+    return Transfer(file).find_size()
+
+
+def _copy_all(files: Sequence[InputFile], to: Path, workers: int, on_done: Callable[[InputFile], None]) -> None:
+    stopped = threading.Event()
+    with ThreadPoolExecutor(workers) as pool:
+        try:
+            copying = {pool.submit(_copy, file, to / file.name, stopped): file for file in files}
+            for finished in as_completed(copying):
+                finished.result()
+                on_done(copying[finished])
+        finally:
+            stopped.set()
+            pool.shutdown(cancel_futures=True)
+
+
+def _copy(file: InputFile, target: Path, stopped: threading.Event) -> None:
+    from decant.formats.remote.transfer import Transfer
+
+    if target.exists():
+        return
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with _partial(target).open("ab") as partial:
+        partial.writelines(Transfer(file).blocks(partial.tell(), END, stopped))
+        partial.flush()
+        os.fsync(partial.fileno())
+    if not stopped.is_set():
+        file.check_unchanged()
+        _partial(target).replace(target)
+
+
+def _partial(target: Path) -> Path:
+    return target.with_name(f".{target.name}.partial")
+
+
+def _load(folder: Path) -> dict[str, Any]:
+    try:
+        return json.loads((folder / _RECORD).read_bytes())
+    except FileNotFoundError:
+        return {"complete": True, "files": {}}
+    except ValueError:
+        raise UsageError(f"{folder / _RECORD} is damaged. Delete it, and repeat `decant fetch`.") from None
+
+
+def _save(folder: Path, copies: dict[str, dict[str, Any]], *, complete: bool) -> None:
+    with committed(folder / _RECORD) as partial:
+        partial.write_text(json.dumps({"complete": complete, "files": copies}))

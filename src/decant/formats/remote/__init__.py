@@ -1,0 +1,1 @@
+"""Input from other machines. The network libraries are imported on first use."""
