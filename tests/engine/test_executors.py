@@ -73,6 +73,15 @@ class TestDeaths:
         assert "in step" in str(caught.value.__cause__)
 
 
+def test_a_step_can_use_pandas_in_a_worker(corpus, tmp_path, rows):
+    def through_pandas(table):
+        frame = table.to_pandas()
+        return pa.Table.from_pandas(frame[frame["text"].str.startswith("a ")], preserve_index=False)
+
+    result = decant.run({"steps": {"mine": through_pandas}}, corpus, tmp_path / "out", workers=1)
+    assert [row["text"] for row in rows(result.out)] == ["a and x too", "a and y too", "a and z too"]
+
+
 def test_a_gpu_step_gets_a_stage_with_one_device_for_each_worker(corpus, tmp_path, rows, monkeypatch):
     class Device(decant.LocalStep):
         column: str

@@ -77,7 +77,8 @@ def standardise(table: pa.Table, layout: Layout) -> pa.Table:
     table = pa.table(known | {name: _valid(table[name]) for name in table.column_names if name not in known})
     if "html" in table.column_names and _can_be_text(table["html"].type):
         table = _with_pages(table)
-    if layout.text is None:
+    # Decant's own output has both columns, and in each row only one of text and page.
+    if layout.text is None or (HTML in table.column_names and "html_charset" in table.column_names):
         table = table.drop_columns([name for name in ("html", "html_charset") if name in table.column_names])
     return _mark_unreadable(table)
 
@@ -212,6 +213,8 @@ def _with_pages(table: pa.Table) -> pa.Table:
     if table["text"].null_count < len(table):
         html = pc.if_else(pc.is_null(_or_null(table["text"])), html, None)
         table = with_column(table, "text", pc.if_else(pc.is_valid(html), None, table["text"]))
+    # A page that becomes the text must not stay beside it, where no step would mask it.
+    table = with_column(table, "html", pc.if_else(pc.is_valid(html), None, table["html"]))
     return with_column(with_column(table, HTML, html), CHARSET, charset)
 
 
