@@ -3,20 +3,26 @@
 import sys
 import warnings
 from importlib import import_module
+from importlib.abc import MetaPathFinder
 
-# Arrow and Numba import these on first use if they are installed, which takes as long as all else that a worker
-# loads. Decant needs none of them, and a user's step can still import them afterwards.
-_LOOKED_FOR = ("pandas", "scipy", "awkward")
+
+class _Hide(MetaPathFinder):
+    """Arrow and Numba import these on first use if they are installed, which doubles a worker's start.
+
+    Decant needs none of them there, and a user's step can still import them afterwards.
+    """
+
+    def find_spec(self, name: str, *_: object, **__: object) -> None:
+        if name in ("pandas", "scipy", "awkward"):
+            raise ModuleNotFoundError(name)
 
 
 def warm_up() -> None:
-    hidden = [name for name in _LOOKED_FOR if name not in sys.modules]
-    sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
+    import_module("decant.engine.task")
+    sys.meta_path.insert(0, hide := _Hide())
     try:
-        import_module("decant.engine.task")
         import_module("pyarrow").array([0])
         with warnings.catch_warnings(action="ignore"):
             import_module("numba.core.registry").cpu_target.target_context.refresh()
     finally:
-        for name in hidden:
-            del sys.modules[name]
+        sys.meta_path.remove(hide)
