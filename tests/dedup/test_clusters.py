@@ -14,6 +14,7 @@ from decant.formats.blocks import DamagedFileError
 from decant.steps.duplicates import ExactDedup, UrlDedup
 from decant.steps.minhash import MinHash
 
+VERIFY = {"threshold": 0.8, "verify": True}
 DUMPS = ["2024-9", "2024-10", "2025-1"]
 
 
@@ -53,7 +54,7 @@ def test_clusters_equal_brute_force(dedup, prose, cramped, scope, mixed):
     assert run["minhash_cluster_size"] == [survivors.count(survivor) for survivor in survivors]
     assert 15 < len(run.removed) < 130
     assert {"merge keys 1", "merge keys 2"} <= run.phases.keys()
-    assert run.phases["components"] == (4 if scope == "dump" and not mixed else 1)
+    assert run.phases["components"] == (3 if scope == "dump" and not mixed else 1)
 
 
 def test_iterative_scope_goes_from_the_newest_dump_back(dedup, prose, cramped):
@@ -79,11 +80,11 @@ def test_an_older_document_does_not_join_two_newer_ones(dedup, prose):
     assert dedup(MinHash(scope="iterative", **loose), rows).kept == ["1", "2"]
 
 
-@pytest.mark.parametrize("min_similarity", [None, 0.8])
+@pytest.mark.parametrize("options", [{}, VERIFY])
 @pytest.mark.parametrize("scope", ["dump", "global", "iterative"])
-def test_the_cuts_into_tasks_and_batches_change_nothing(dedup, prose, request, scope, min_similarity):
+def test_the_cuts_into_tasks_and_batches_change_nothing(dedup, prose, request, scope, options):
     rows = [{"text": text, "dump": prose.random.choice(DUMPS)} for text in prose.families(100)]
-    step = MinHash(scope=scope, keep="random", min_similarity=min_similarity)
+    step = MinHash(scope=scope, keep="random", **options)
     whole = dedup(step, rows)
     assert set(whole.phases.values()) == {1}
     request.getfixturevalue("cramped")
@@ -138,7 +139,7 @@ def test_annotating_removes_nothing(dedup, prose):
     assert run["minhash_duplicate_of"] == [None, None, "0"]
 
 
-@pytest.mark.parametrize("options", [{}, {"shingle": "char", "ngram": 25}, {"min_similarity": 0.8}])
+@pytest.mark.parametrize("options", [{}, {"shingle": "char", "ngram": 25}, VERIFY])
 def test_short_and_empty_texts_collapse_only_if_equal(dedup, options):
     texts = ["", "Page 1", "Page 2", "!!!", "???", " ", "", "Page 1", "!!!"]
     assert dedup(MinHash(**options), texts).removed == {"6": "0", "7": "1", "8": "3"}
@@ -156,14 +157,14 @@ def test_many_texts_of_one_shingle_all_stay(dedup, prose):
     ("first", "last", "space"),
     [(0x4E00, 0x5000, ""), (0x0E01, 0x0E2E, ""), (0x0430, 0x044F, " "), (0xAC00, 0xAD00, " ")],
 )
-@pytest.mark.parametrize("min_similarity", [None, 0.8])
-def test_other_scripts(dedup, prose, first, last, space, min_similarity):
+@pytest.mark.parametrize("options", [{}, VERIFY])
+def test_other_scripts(dedup, prose, first, last, space, options):
     def word():
         return "".join(chr(prose.random.randint(first, last)) for _ in range(3))
 
     originals = [[word() for _ in range(300)] for _ in range(10)]
     copies = [[*words[:150], word(), *words[151:]] for words in originals]
-    run = dedup(MinHash(min_similarity=min_similarity), [space.join(words) for words in originals + copies])
+    run = dedup(MinHash(**options), [space.join(words) for words in originals + copies])
     assert run.removed == {str(n + 10): str(n) for n in range(10)}
 
 
@@ -209,10 +210,20 @@ def test_a_threshold_chooses_bands_and_rows():
         bands, rows = MinHash(threshold=threshold).shape()
         assert 110 < bands * rows <= 128
         assert (1 - 0.5 ** (1 / bands)) ** (1 / rows) == pytest.approx(threshold, abs=0.03)
+    assert [MinHash(threshold=t, verify=True).shape() for t in (0.01, 0.8, 1)] == [(128, 1), (18, 7), (1, 128)]
 
 
 @pytest.mark.parametrize(
-    "options", [{"keep": "highest"}, {"column": "x"}, {"against": ["x"]}, {"bands": 0}, {"bands": 999, "rows": 999}]
+    "options",
+    [
+        {"keep": "highest"},
+        {"column": "x"},
+        {"against": ["x"]},
+        {"bands": 0},
+        {"verify": True},
+        VERIFY | {"rows": 4},
+        {"bands": 999, "rows": 999},
+    ],
 )
 def test_options_that_make_no_sense(options):
     with pytest.raises(ValidationError):

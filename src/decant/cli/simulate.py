@@ -60,12 +60,12 @@ def sampling(
 
 
 def _shape(setting: str) -> tuple[int, int]:
-    from decant.dedup.lsh import bands_and_rows
+    from decant.dedup.lsh import nearest_shape
 
     if parts := re.fullmatch(r"([1-9]\d{0,5})[xX×]([1-9]\d{0,5})", setting):
         return int(parts[1]), int(parts[2])
     if re.fullmatch(r"0?\.\d*[1-9]\d*|1(\.0*)?", setting):
-        return bands_and_rows(float(setting))
+        return nearest_shape(float(setting))
     raise UsageError(f"'{setting}' is neither BANDSxROWS, such as 14x8, nor a threshold between 0 and 1.")
 
 

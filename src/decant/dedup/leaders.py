@@ -47,7 +47,7 @@ def with_leaders(read: Callable[[], Iterator[pa.Table]]) -> Iterator[Led]:
         rows = leader_rows(leaders)
         yield Led(leaders, leaders, rows, np.bincount(rows, minlength=len(rows)))
         return
-    sizes = np.ones(len(leaders))
+    sizes: np.ndarray = np.ones(len(leaders))
     for chunk in chain([second], chunks):
         both = pa.concat_tables([leaders, chunk]).combine_chunks()
         sizes = np.bincount(leader_rows(both), np.concatenate([sizes, np.ones(len(chunk))]))

@@ -49,7 +49,7 @@ class Passages:
         return self.lines.bounds.searchsorted(self.firsts, "right") - 1
 
     def without(self, passages: np.ndarray) -> tuple[pa.Array, Offsets]:
-        """The texts less these passages and the blank lines after them, and how many lines each has lost."""
+        """The texts less these passages, the blank lines after them and trailing space; and the lines each lost."""
         gone = np.zeros(len(self.lines.spans.starts), np.bool_)
         for step in range(self.span):
             gone[self.firsts[passages] + step] = True
@@ -60,8 +60,7 @@ class Passages:
         data, _ = buffers(strings(documents.data, cuts).filter(stays))
         ends = np.concatenate([[0], np.cumsum(np.diff(cuts) * stays)])
         texts = strings(data, ends[self.lines.bounds + np.arange(len(self.lines.bounds))])
-        lost = self.lines.total(gone)
-        return pc.if_else(lost > 0, pc.utf8_rtrim_whitespace(texts), texts), lost
+        return pc.utf8_rtrim_whitespace(texts), self.lines.total(gone)
 
 
 @kernel

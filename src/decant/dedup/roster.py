@@ -49,8 +49,8 @@ class Census:
 
     @classmethod
     def take(cls, paths: Iterable[Path]) -> "Census":
-        totals, counts, last_task = _Totals(), [], {}
-        task_dumps = []
+        totals, counts, task_dumps = _Totals(), [], []
+        last_task: dict[str, int] = {}
         for task, path in enumerate(paths):
             with BlockReader(path) as blocks:
                 summary = blocks[len(blocks) - 1].to_pydict()

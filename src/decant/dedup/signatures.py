@@ -20,7 +20,8 @@ def band_keys(texts: Column, table: Table, size: int, bands: int, rows: int) -> 
     data, offsets = buffers(texts)
     keys = np.empty((len(offsets) - 1, bands), np.uint64)
     multipliers, minima = np.empty((2, -(-bands * rows // _LANES) * _LANES), np.uint32)
-    _fill_keys(data, offsets, table, size, rows, shingle_room(offsets), multipliers, minima, keys)
+    shingles = shingle_room(offsets)
+    _fill_keys(data, offsets, table, size, rows, shingles, shingles.view(np.uint32), multipliers, minima, keys)
     return keys
 
 
@@ -36,6 +37,7 @@ def _fill_keys(
     size: int,
     rows: int,
     shingles: Hashes,
+    halves: Words,
     multipliers: Words,
     minima: Words,
     keys: Hashes,
@@ -45,7 +47,7 @@ def _fill_keys(
     for row in range(len(keys)):
         count = hash_shingles(data, offsets[row], offsets[row + 1], table, size, shingles)
         whole = np.uint64(0) if count else hash_bytes(data, offsets[row], offsets[row + 1])
-        _find_minima(shingles, count, multipliers, minima)
+        _find_minima(halves, count, multipliers, minima)
         for band in range(keys.shape[1]):
             key = whole + np.uint64(band + 1)
             for index in range(band * rows, (band + 1) * rows):
@@ -82,20 +84,19 @@ def _scrambled(value: np.uint64) -> np.uint64:
 
 
 @helper
-def _find_minima(shingles: Hashes, count: int, multipliers: Words, minima: Words) -> None:
+def _find_minima(halves: Words, count: int, multipliers: Words, minima: Words) -> None:
     """Function i maps a shingle to `multipliers[i] * its low half + its high half`, modulo 2^32.
 
     Both halves count, so two shingles are confused by every function only if all 64 bits are equal.
     """
     for index in range(len(minima)):
         minima[index] = 0xFFFFFFFF
-    for index in range(count, count + _AT_ONCE):
-        shingles[index] = shingles[0]
-    for first in range(0, count, _AT_ONCE):
-        at = np.uint64(first)
+    for index in range(2 * count, 2 * (count + _AT_ONCE)):
+        halves[index] = halves[index & 1]
+    for first in range(0, 2 * count, 2 * _AT_ONCE):
         for index in range(len(minima)):
             least = minima[index]
             for step in range(_AT_ONCE):
-                shingle = shingles[at + np.uint64(step)]
-                least = min(least, np.uint32(multipliers[index] * np.uint32(shingle) + (shingle >> np.uint64(32))))
+                low, high = halves[np.uint64(first + 2 * step)], halves[np.uint64(first + 2 * step + 1)]
+                least = min(least, np.uint32(multipliers[index] * low + high))
             minima[index] = least

@@ -50,8 +50,8 @@ def _write_least(shingles: Hashes, count: int, heads: Offsets, links: Offsets, v
     for bucket in range(count):
         heads[bucket] = -1
     for index in range(count):
-        bucket = np.int64((shingles[index] >> np.uint64(32)) * np.uint64(count) >> np.uint64(32))
-        links[index], heads[bucket] = heads[bucket], index
+        home = (shingles[index] >> np.uint64(32)) * np.uint64(count) >> np.uint64(32)
+        links[index], heads[home] = heads[home], index
     end = start
     for bucket in range(count):
         index = heads[bucket]

@@ -4,6 +4,5 @@ steps:
   minhash:
     scope: global
     normalise: [case, accents]  # numbers and symbols may be all that tells two documents apart
-    bands: 18
-    rows: 7
-    min_similarity: 0.8
+    threshold: 0.8
+    verify: true

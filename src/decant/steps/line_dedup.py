@@ -83,10 +83,11 @@ class LineDedup(GlobalStep):
                     raise stale_decisions()
                 edits.append(passages.without(losers))
             texts, lost = zip(*edits, strict=True)
-            yield self._outcome(with_text(batch, pa.concat_arrays(texts)), np.concatenate(lost))
+            yield self._outcome(batch, pa.concat_arrays(texts), np.concatenate(lost))
         inbox.close()
 
-    def _outcome(self, batch: pa.Table, lost: np.ndarray) -> Outcome:
+    def _outcome(self, batch: pa.Table, cut: pa.Array, lost: np.ndarray) -> Outcome:
+        batch = with_text(batch, pc.if_else(lost > 0, cut, batch["text"].cast(cut.type)))
         codes = np.where((lost > 0) & np.asarray(pc.equal(batch["text"], "")), 0, -1)
         value, limit = np.full((2, len(batch)), np.nan)
         if self.min_sentences and len(edited := np.flatnonzero((lost > 0) & (codes < 0))):

@@ -6,12 +6,13 @@ import pyarrow as pa
 from pydantic import Field, model_validator
 
 from decant.dedup.keys import key_lists
-from decant.dedup.lsh import bands_and_rows
+from decant.dedup.lsh import generous_shape, nearest_shape
 from decant.steps.duplicates import DocumentDedup
 from decant.text.unicode import UNICODE_VERSION
 
 Fold = Literal["case", "numbers", "punctuation", "accents"]
 
+BANDS, ROWS = 14, 8
 MAX_HASHES = 16384
 
 
@@ -30,27 +31,31 @@ class MinHash(DocumentDedup):
     """Words or characters in a shingle."""
     normalise: tuple[Fold, ...] = ("case", "numbers", "punctuation", "accents")
     """Differences to ignore."""
-    bands: int = Field(14, ge=1, le=1024)
+    bands: int = Field(BANDS, ge=1, le=1024)
     """Two documents match if one of their bands is equal."""
-    rows: int = Field(8, ge=1)
+    rows: int = Field(ROWS, ge=1)
     """Hashes in a band."""
     threshold: float | None = Field(None, gt=0, le=1)
     """A Jaccard similarity to aim for. It replaces `bands` and `rows` by the best choice within 128 hashes."""
-    min_similarity: float | None = Field(None, gt=0, le=1)
-    """Remove a document only if its Jaccard similarity to its own survivor is at least this."""
+    verify: bool = False
+    """Remove a document only if its similarity to its own survivor reaches the threshold."""
 
     @model_validator(mode="after")
-    def _check_size(self) -> Self:
+    def _check_shape(self) -> Self:
         if self.bands * self.rows > MAX_HASHES:
             raise ValueError(f"bands times rows is at most {MAX_HASHES}")
+        if self.verify and (self.threshold is None or (self.bands, self.rows) != (BANDS, ROWS)):
+            raise ValueError("verify needs a threshold, which then chooses the bands and rows")
         return self
 
     def shape(self) -> tuple[int, int]:
         """The bands and rows in use."""
-        return (self.bands, self.rows) if self.threshold is None else bands_and_rows(self.threshold)
+        if self.threshold is None:
+            return self.bands, self.rows
+        return generous_shape(self.threshold) if self.verify else nearest_shape(self.threshold)
 
     def similarity_floor(self) -> float | None:
-        return self.min_similarity
+        return self.threshold if self.verify else None
 
     def parameters(self) -> dict[str, Any]:
         bands, rows = self.shape()
@@ -60,7 +65,7 @@ class MinHash(DocumentDedup):
             "normalise": sorted(set(self.normalise)),
             "bands": bands,
             "rows": rows,
-            "checks_similarity": self.min_similarity is not None,
+            "verify": self.verify,
             "unicode": UNICODE_VERSION,
         }
 
@@ -70,7 +75,7 @@ class MinHash(DocumentDedup):
 
         table = folding_table(frozenset(self.normalise), self.shingle == "char")
         features = {"keys": key_lists(band_keys(batch["text"], table, self.ngram, *self.shape()))}
-        if self.min_similarity:
+        if self.verify:
             from decant.dedup.sketches import sketches
 
             features["sketch"] = sketches(batch["text"], table, self.ngram)

@@ -100,7 +100,7 @@ def hash_units(data: Bytes, at: int, stop: int, table: Table, out: Hashes) -> in
 
 
 @inline
-def _add(entry: int, word: np.uint64, out: Hashes, count: int) -> tuple[int, np.uint64]:
+def _add(entry: int | np.int64, word: np.uint64, out: Hashes, count: int) -> tuple[int, np.uint64]:
     """The count of finished units and the hash of the unfinished word, after one more character."""
     if entry & _DROPPED:
         return count, word
