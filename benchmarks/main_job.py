@@ -49,6 +49,15 @@ def measure(command: list[object], out: Path, repeats: int = 1, **environment: s
     return min(costs, key=lambda cost: cost.wall)
 
 
+def make_crawl(scratch: Path, data: Path, dumps: int) -> Path:
+    """The page crawl, under as many names as there are dumps."""
+    folder = scratch / f"crawl-{dumps}"
+    for number in range(dumps) if not folder.exists() else ():
+        maker = [sys.executable, data.parent / "tools" / "make_crawl.py", folder]
+        subprocess.run([*maker, "--crawl", f"CC-MAIN-2025-{13 + number}"], check=True, stdout=subprocess.DEVNULL)
+    return folder
+
+
 class Benchmark:
     def __init__(self, scratch: Path, data: Path, model: Path, peer_python: str) -> None:
         self.scratch, self.data, self.model, self.peer_python = scratch, data, model, peer_python
@@ -57,11 +66,7 @@ class Benchmark:
         self.sample = sample_crawl().parent
 
     def crawl(self, dumps: int) -> Path:
-        folder = self.scratch / f"crawl-{dumps}"
-        for number in range(dumps) if not folder.exists() else ():
-            maker = [sys.executable, self.data.parent / "tools" / "make_crawl.py", folder]
-            subprocess.run([*maker, "--crawl", f"CC-MAIN-2025-{13 + number}"], check=True, stdout=subprocess.DEVNULL)
-        return folder
+        return make_crawl(self.scratch, self.data, dumps)
 
     def decant(self, crawl: Path, workers: int = 1, repeats: int = 3) -> Cost:
         settings = ["--set", f"language.model={self.model}", "--set", f"url.blocklist={self.blocklist}"]
