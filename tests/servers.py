@@ -167,7 +167,7 @@ def crawl_server(tmp_path_factory, monkeypatch, quick_retries):
 @pytest.fixture(scope="session")
 def s3_endpoint():
     pytest.importorskip("s3fs", reason="needs the s3 extra")
-    moto = pytest.importorskip("moto.server", reason="needs moto[s3], flask and flask-cors")
+    moto = pytest.importorskip("moto.server", reason="needs moto[server]")
     server = moto.ThreadedMotoServer("127.0.0.1", 0, verbose=False)
     server.start()
     yield f"http://127.0.0.1:{server.get_host_and_port()[1]}"

@@ -10,7 +10,6 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from decant.errors import DecantError, UsageError
-from decant.formats import downloads
 from decant.formats.downloads import fetch, locate, provenance, sha256
 
 MODEL = b"weights " * 1000
@@ -35,10 +34,8 @@ class Handler(BaseHTTPRequestHandler):
 
 
 @pytest.fixture(autouse=True)
-def empty_cache(tmp_path, monkeypatch):
+def empty_cache(tmp_path, monkeypatch, quick_retries):
     monkeypatch.setenv("DECANT_CACHE", str(tmp_path / "cache"))
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
-    monkeypatch.setattr(downloads, "RETRY_SECONDS", (0,) * 4)
 
 
 @pytest.fixture
@@ -78,10 +75,10 @@ def test_patience_with_a_flaky_server(server):
 
 @pytest.mark.parametrize(
     ("answer", "cause", "requests"),
-    [(BUSY, "503", 5), (CUT, "IncompleteRead", 5), (ERROR_PAGE, "a web page", 5), ((404, b"", 0), "404", 1)],
+    [(BUSY, "503", 6), (CUT, "IncompleteRead", 6), (ERROR_PAGE, "a web page", 6), ((404, b"", 0), "404", 1)],
 )
 def test_a_failure_names_the_ways_out_and_caches_nothing(server, tmp_path, answer, cause, requests):
-    server.answers = [answer] * 5
+    server.answers = [answer] * 6
     with pytest.raises(DecantError, match=rf"(?s){cause}.*--set language.model=PATH.*decant fetch.*--embedded"):
         fetch(server.url, OPTION)
     assert server.requests == requests
@@ -97,6 +94,14 @@ def test_a_wrong_digest_or_a_failed_check_is_not_cached(server, tmp_path):
     with pytest.raises(DecantError, match="what the server sent is no model"):
         fetch(server.url, OPTION, check=refuse)
     assert cached_files(tmp_path) == []
+
+
+def test_credentials_are_not_shown(server, capsys):
+    source = server.url.replace("://", "://me:secret@") + "?key=secret"
+    server.answers = [(403, b"", 0)]
+    with pytest.raises(DecantError) as caught:
+        fetch(source, OPTION)
+    assert "secret" not in repr([caught.value, provenance(source, fetch(source, OPTION)), capsys.readouterr()])
 
 
 def test_locate_never_downloads(server):

@@ -9,6 +9,7 @@ import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from itertools import count
 from pathlib import Path, PurePath, PurePosixPath
 from typing import Annotated
 from urllib.parse import urlsplit
@@ -19,18 +20,14 @@ from xxhash import xxh3_64_hexdigest
 from decant.cache import cache_folder
 from decant.errors import DecantError, UsageError
 from decant.formats.atomic import committed
+from decant.formats.retries import FEW_TRIES, Fault, is_web_page, patiently
+from decant.formats.storage import without_secrets
 
 # The type of an option that holds a source, for which Python callers may pass a Path.
 Source = Annotated[str, BeforeValidator(lambda value: str(value) if isinstance(value, PurePath) else value)]
 
 HUB = "hf://"
-RETRY_SECONDS: tuple[float, ...] = (1, 2, 4, 8, 16)
 _TIMEOUT_SECONDS = (10, 60)  # to connect, and between two reads
-_TEMPORARY_STATUSES = (408, 429, 500, 502, 503, 504)
-
-
-class _WrongContentError(Exception):
-    """The server answered, but not with the file."""
 
 
 def is_remote(source: str) -> bool:
@@ -43,7 +40,7 @@ def locate(source: str, option: str) -> Path:
     if source and path.exists():
         return path
     if is_remote(source):
-        raise DecantError(f"{source} has not been downloaded to this machine. {_ways_out(option)}")
+        raise DecantError(f"{without_secrets(source)} has not been downloaded to this machine. {_ways_out(option)}")
     raise UsageError(f"{option}: '{source}' does not exist.")
 
 
@@ -66,7 +63,7 @@ def fetch(
 
 def provenance(source: str, *files: Path) -> dict[str, str]:
     """The record of a model or list in run.json, with a digest for each of its files."""
-    return {"source": source, "sha256": " ".join(map(sha256, files))}
+    return {"source": without_secrets(source), "sha256": " ".join(map(sha256, files))}
 
 
 def file_identity(path: Path) -> str:
@@ -101,18 +98,18 @@ def _cached_path(source: str) -> Path:
 def _download_patiently(
     source: str, path: Path, option: str, digest: str | None, check: Callable[[Path], object] | None
 ) -> None:
-    print(f"Downloading {source}. This happens once.", file=sys.stderr)
-    for attempt, pause in enumerate((*RETRY_SECONDS, None)):
-        try:
-            with committed(path) as partial:
-                _download(source, partial, afresh=attempt > 0)
-                _verify(partial, digest, check)
-            return
-        except Exception as error:  # the two HTTP clients share no base class
-            if pause is None or not _may_pass(error):
-                cause = str(error).strip().partition("\n")[0]
-                raise DecantError(f"Could not download {source}: {cause}\n{_ways_out(option)}") from error
-            time.sleep(pause)
+    shown, attempts = without_secrets(source), count()
+    print(f"Downloading {shown}. This happens once.", file=sys.stderr)
+
+    def attempt() -> None:
+        with committed(path) as partial:
+            _download(source, partial, afresh=next(attempts) > 0)
+            _verify(partial, digest, check)
+
+    try:
+        patiently(f"download {shown}", attempt, tries=FEW_TRIES)
+    except DecantError as error:
+        raise DecantError(f"{error}\n{_ways_out(option)}") from None
 
 
 def _download(source: str, target: Path, *, afresh: bool) -> None:
@@ -130,29 +127,18 @@ def _download(source: str, target: Path, *, afresh: bool) -> None:
 
 def _verify(path: Path, digest: str | None, check: Callable[[Path], object] | None) -> None:
     with path.open("rb") as file:
-        head = file.read(1024).removeprefix(b"\xef\xbb\xbf").lstrip().lower()
-    if not head or head.startswith((b"<!doctype", b"<html", b"<head", b"<body", b"<?xml", b"<!--", b"<h1", b"<title")):
-        raise _WrongContentError(f"the server sent {'a web page' if head else 'nothing'} in place of the file")
+        head = file.read(1024).strip()
+    if not head or is_web_page(head):
+        raise Fault(f"the server sent {'a web page' if head else 'nothing'} in place of the file")
     if digest:
         algorithm, expected = digest.split(":")
         if (found := _hash(path, algorithm)) != expected:
-            raise _WrongContentError(f"its {algorithm} is {found}, not {expected}")
+            raise Fault(f"its {algorithm} is {found}, not {expected}")
     if check:
         try:
             check(path)
         except DecantError as error:
-            raise _WrongContentError(str(error).replace(str(path), "what the server sent")) from error
-
-
-def _may_pass(error: Exception) -> bool:
-    """A busy server or a broken transfer is worth another try; no network and no such file are not."""
-    from requests.exceptions import ChunkedEncodingError, ReadTimeout
-    from urllib3.exceptions import ProtocolError, ReadTimeoutError
-
-    if getattr(getattr(error, "response", None), "status_code", None) in _TEMPORARY_STATUSES:
-        return True
-    broken = (_WrongContentError, ChunkedEncodingError, ReadTimeout, ProtocolError, ReadTimeoutError)
-    return any(isinstance(cause, broken) for cause in (error, *error.args))
+            raise Fault(str(error).replace(str(path), "what the server sent").rstrip(".")) from error
 
 
 def _ways_out(option: str) -> str:

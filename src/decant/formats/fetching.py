@@ -4,7 +4,6 @@ import json
 import os
 import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
 from typing import Any
 
@@ -72,6 +71,8 @@ def _size(file: InputFile) -> int:
 
 
 def _copy_all(files: Sequence[InputFile], to: Path, workers: int, on_done: Callable[[InputFile], None]) -> None:
+    from concurrent.futures import ThreadPoolExecutor, as_completed
+
     stopped = threading.Event()
     with ThreadPoolExecutor(workers) as pool:
         try:

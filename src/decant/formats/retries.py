@@ -1,5 +1,6 @@
 """Which network errors are worth another try, and how long to wait before it."""
 
+import json
 import logging
 import os
 import random
@@ -7,7 +8,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from errno import EHOSTUNREACH, ENETUNREACH
+from errno import EDQUOT, EHOSTUNREACH, EISDIR, ENETUNREACH, ENOSPC, EROFS
 from typing import TypeVar
 
 from decant.errors import DecantError, UsageError
@@ -40,7 +41,15 @@ class RefusedError(UsageError):
 class Patience:
     """Pauses that double, with jitter. While `planning`, someone waits at the terminal and may have mistyped."""
 
-    def __init__(self, task: str, *, planning: bool = False, sleep: Callable[[float], object] | None = None) -> None:
+    def __init__(
+        self,
+        task: str,
+        *,
+        planning: bool = False,
+        tries: int | None = None,
+        sleep: Callable[[float], object] | None = None,
+    ) -> None:
+        self._tries = tries
         self._task, self._planning, self._sleep = task, planning, sleep or time.sleep
         self._first_pause = _seconds("DECANT_RETRY_PAUSE", 1)
         self._limit = _seconds("DECANT_RETRY_SECONDS", 1200)
@@ -64,7 +73,11 @@ class Patience:
         self._failures[str(fault)] += 1
         out_of_tries = fault.tries is not None and self._failures[str(fault)] >= fault.tries
         # Errors are raised from None, as those of the libraries quote whole addresses.
-        if out_of_tries or time.monotonic() + pause > self._since + self._limit:
+        if (
+            out_of_tries
+            or self._failures.total() == self._tries
+            or time.monotonic() + pause > self._since + self._limit
+        ):
             tried = f" (tried {self._failures.total()} times)" if self._failures.total() > 1 else ""
             refused = self._planning and fault.status in (401, 403, 404, 410)
             raise (RefusedError if refused else DecantError)(f"Could not {self._task}: {fault}{tried}.") from None
@@ -73,8 +86,8 @@ class Patience:
         self._sleep(pause)
 
 
-def patiently(task: str, attempt: Callable[[], T], *, planning: bool = True) -> T:
-    patience = Patience(task, planning=planning)
+def patiently(task: str, attempt: Callable[[], T], *, planning: bool = True, tries: int | None = None) -> T:
+    patience = Patience(task, planning=planning, tries=tries)
     while True:
         try:
             return attempt()
@@ -104,18 +117,20 @@ def _as_fault(error: Exception, planning: bool) -> Fault:
     for cause in causes:
         if fault := cause if isinstance(cause, Fault) else _answered(cause):
             return fault
-    if isinstance(error, FileNotFoundError):
+    if type(error) is FileNotFoundError:  # The hub has a subclass for when it cannot be reached.
         return Fault("there is no such file", tries=1, status=404)
+    if isinstance(error, json.JSONDecodeError):
+        return Fault("the server's answer is not JSON", tries=FEW_TRIES)
     if isinstance(error, PermissionError):
         return Fault("permission is denied", tries=1, status=403)
     inner = next((cause for cause in reversed(causes) if getattr(cause, "strerror", None)), causes[-1])
     words = getattr(inner, "strerror", None) or type(inner).__name__
-    if isinstance(inner, ssl.SSLCertVerificationError | IsADirectoryError):
+    number = getattr(inner, "errno", None)
+    if isinstance(inner, ssl.SSLCertVerificationError) or number in (EDQUOT, EISDIR, ENOSPC, EROFS):
         return Fault(words, tries=1)
-    if not any(map(_of_the_network, causes)):
+    if type(inner).__name__ == "OfflineModeIsEnabled" or not any(map(_of_the_network, causes)):
         return Fault(without_secrets(str(error)).strip().partition("\n")[0].rstrip(".") or words, tries=1)
-    offline = isinstance(inner, socket.gaierror | ConnectionRefusedError)
-    offline = offline or getattr(inner, "errno", None) in (EHOSTUNREACH, ENETUNREACH)
+    offline = isinstance(inner, socket.gaierror | ConnectionRefusedError) or number in (EHOSTUNREACH, ENETUNREACH)
     tries = _TRIES_WHEN_OFFLINE if offline else FEW_TRIES
     return Fault(f"the connection failed ({words})", tries=tries if planning else None)
 
@@ -127,8 +142,8 @@ def _causes(error: BaseException | None) -> Iterator[BaseException]:
 
 
 def _of_the_network(error: BaseException) -> bool:
-    if isinstance(error, ValueError) or type(error).__name__ == "OfflineModeIsEnabled":
-        return False  # a malformed address and the hub's offline switch, which are OSErrors too
+    if isinstance(error, ValueError):  # a malformed address, whatever else it derives from
+        return False
     return isinstance(error, OSError | EOFError) or type(error).__module__.partition(".")[0] in _NETWORK_PACKAGES
 
 

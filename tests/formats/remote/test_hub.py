@@ -93,7 +93,7 @@ def test_configurations_folders_and_globs_are_pinned(hub, read_all, tail, number
 
 
 def test_the_token_goes_to_the_hub_alone(hub, read_all):
-    hub.faults = [503, 429, "hang up"]
+    hub.faults = [503, 429, "hang up", "page"]
     read_all(f"{REPO}/a")
     for request in hub.requests:
         assert request.headers.get("Authorization") == (None if "cdn" in request.path else "Bearer hf_secret")

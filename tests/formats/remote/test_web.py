@@ -92,6 +92,22 @@ def test_a_chunked_answer_is_read(crawl_server, read_all):
     assert [row["text"] for row in read_all(f"{crawl_server.url}/file")[0]] == ["a"]
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_any_seeks_under_any_faults_give_the_files_bytes(crawl_server, seed):
+    chance, data = random.Random(seed), content("jsonl")
+    crawl_server.ranges, crawl_server.lengths = bool(seed & 1), bool(seed & 2)
+    (file,) = find_inputs([crawl_server.put("file", data)])
+    crawl_server.faults = [fault for _ in range(20) for fault in (chance.choice(FAULTS), None, None)]
+    with file.open() as source:
+        for _ in range(20):
+            start, count = chance.randrange(len(data)), chance.choice([1, 5000, 700_000])
+            if chance.random() < 0.3:
+                source.expect(start, start + chance.randrange(len(data)), chance.choice([1, 1 << 20]))
+            source.seek(start)
+            assert source.read(count) == data[start : start + count]
+        assert source.seek(0, io.SEEK_END) == len(data)
+
+
 def test_a_broken_body_goes_on_where_it_broke(crawl_server):
     (file,) = find_inputs([crawl_server.put("a.warc.gz", content("warc.gz"))])
     crawl_server.faults, crawl_server.sent = ["cut"] * 8, 0
