@@ -111,6 +111,7 @@ def test_the_sample_depends_on_seed_and_place_alone(annotate, jsonl, monkeypatch
     monkeypatch.setattr(reading, "_BATCH_ROWS", 7)
     assert texts(paths[::-1]) == first
     assert texts(paths, samples=15) == first[:15]
+    assert len({text[0] for text in texts(paths, files=1)}) == 1
 
 
 @pytest.mark.parametrize("batch_rows", [5, 16384])

@@ -12,19 +12,22 @@ from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.parquet as pq
 
 from decant.analysis.annotation_sample import LONGEST_TEXT, Strata, draw_sample, strata_by
 from decant.classifiers.annotation import Juror, Tally, open_requests, send, verdicts
 from decant.classifiers.annotation_client import DEFAULT_KEY_VARIABLE, Annotator, key_from
 from decant.classifiers.annotation_journal import FORMAT_VERSION, Journal, open_journal
 from decant.classifiers.annotation_rubric import Rubric
+from decant.engine.plan import choose_files
 from decant.engine.progress import Progress
+from decant.engine.run import refuse_overlap
 from decant.errors import UsageError
 from decant.formats.atomic import committed
 from decant.formats.inputs import InputFile, find_inputs
-from decant.formats.output import write_parquet
 from decant.formats.storage import protocol
 from decant.recipes.loader import load_recipe
+from decant.recipes.recipe import Recipe
 from decant.recipes.where import restricted
 
 MAX_SAMPLES = 5_000_000
@@ -32,7 +35,7 @@ MAX_CONCURRENCY = 1000
 
 OneOrMore = str | Iterable[str]
 
-_RECIPE = {"steps": ["url", "extract"]}
+_ROW_GROUP_ROWS = 2048
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,6 +65,7 @@ def annotate(
     score_label: str | None = None,
     samples: int = 1000,
     seed: int = 0,
+    files: int | None = None,
     stratify: str | None = None,
     strata: Sequence[float] | None = None,
     where: OneOrMore | None = None,
@@ -90,16 +94,15 @@ def annotate(
             stack.enter_context(closing(Annotator(*server, request or {}, retries=retries, timeout=timeout)))
             for server in _servers(_listed(model), _listed(base_url), _listed(api_key_env))
         ]
-        files = find_inputs(sources)
-        _refuse_overlap(path, sources, files)
-        recipe = restricted(load_recipe(_RECIPE, settings=settings, embedded=embedded), where, lambda: files)
+        recipe, found = _open_input(sources, {"files": files, "seed": seed}, settings, embedded, where)
+        refuse_overlap(path, [*sources, *(file.path for file in found)])
         journal_path = path.with_name(f".{path.name}.answers")
         journal = Journal(journal_path) if dry_run else stack.enter_context(open_journal(journal_path))
         if path.exists() and not overwrite and _digest(path) not in journal.tables:
             raise UsageError(f"{path} exists, and is not as `decant annotate` left it. Add --overwrite to replace it.")
         recipe.prepare()
         ranges = strata_by(stratify, strata) if stratify else Strata()
-        sample, damage = draw_sample(files, recipe, samples, seed, ranges, progress)
+        sample, damage = draw_sample(found, recipe, samples, seed, ranges, progress)
         if not len(sample):
             raise UsageError(
                 "There is nothing to annotate: no document has text and passes --where and the URL filter."
@@ -129,6 +132,19 @@ def annotate(
         return replace(planned, labels=_counted(map(round, table["label"].to_pylist())))
 
 
+def _open_input(
+    sources: Sequence[str | Path],
+    choice: Mapping[str, Any],
+    settings: Mapping[str, Any] | None,
+    embedded: bool,
+    where: OneOrMore | None,
+) -> tuple[Recipe, list[InputFile]]:
+    """The steps that a document must pass to be sampled, and the files to sample from."""
+    recipe = load_recipe({"input": choice, "steps": ["url", "extract"]}, settings=settings, embedded=embedded)
+    files = choose_files(find_inputs(sources, cc_base=recipe.input.cc_base), recipe.input)
+    return restricted(recipe, where, lambda: files), files
+
+
 def _labelled(sample: pa.Table, jury: Sequence[Juror], extracts: pa.Array) -> pa.Table:
     labels, answers = verdicts(jury, extracts)
     if labels.null_count == len(labels):
@@ -140,11 +156,11 @@ def _save(table: pa.Table, about: Mapping[str, Any], path: Path, journal: Journa
     with committed(path) as partial:
         if path.suffix.lower() == ".jsonl":
             with partial.open("w", encoding="utf-8") as file:
-                for batch in table.to_batches(1024):
+                for batch in table.to_batches(_ROW_GROUP_ROWS):
                     file.writelines(json.dumps(row) + "\n" for row in batch.to_pylist())
         else:
             metadata = {"decant": json.dumps({"format_version": FORMAT_VERSION, **about})}
-            write_parquet(table.replace_schema_metadata(metadata), partial)
+            pq.write_table(table.replace_schema_metadata(metadata), partial, _ROW_GROUP_ROWS, compression="zstd")
         journal.add_table(_digest(partial))
 
 
@@ -177,13 +193,6 @@ def _table_path(out: str | Path) -> Path:
     if protocol(out) or path.suffix.lower() not in (".parquet", ".jsonl"):
         raise UsageError("Labels go to a .parquet file, a .jsonl file or a folder, on this machine.")
     return path
-
-
-def _refuse_overlap(path: Path, sources: Sequence[str | Path], files: Sequence[InputFile]) -> None:
-    """The labels would be input when the command is repeated."""
-    for given in [*sources, *(file.path for file in files)]:
-        if not protocol(given) and path.is_relative_to(Path(given).expanduser().resolve()):
-            raise UsageError(f"The labels {path} overlap the input {given}. Put them outside it.")
 
 
 def _check_range(option: str, value: int, least: int, most: int) -> None:

@@ -21,7 +21,7 @@ from decant.engine.progress import Progress
 from decant.errors import UsageError, unknown_name
 from decant.formats.columns import INTERNAL, OFFSET, UNREADABLE, without
 from decant.formats.inputs import InputFile, split
-from decant.formats.reading import ReadOptions, ReadReport, read
+from decant.formats.reading import ReadReport, read
 from decant.recipes.recipe import Recipe
 from decant.steps.base import LocalStep
 from decant.text.pii import mask_pii
@@ -64,7 +64,7 @@ def draw_sample(
     files: Sequence[InputFile], recipe: Recipe, size: int, seed: int, strata: Strata, progress: Progress
 ) -> tuple[pa.Table, list[str]]:
     """Of the documents that the recipe's local steps keep; and what could not be read."""
-    leaders, report, options = _Leaders(size, len(strata.edges) + 1), ReadReport(), ReadOptions(**dict(recipe.input))
+    leaders, report, options = _Leaders(size, len(strata.edges) + 1), ReadReport(), recipe.input.reading()
     progress.start("sample", len(files), 0, "tasks")
     for file in files:
         file_seed = xxh3_64_intdigest(file.name.encode(errors="backslashreplace"), seed)

@@ -73,8 +73,8 @@ class Rubric:
     def score(self, answer: str, *, cut: bool = False) -> float | None:
         """The last score after any reasoning, or the answer if it is only a number. None unless it is on the scale."""
         answer = answer.rpartition("</think>")[2].partition("<think>")[0]
-        found = [*self._mention.finditer(answer)] or [_BARE.fullmatch(answer)]
-        if not (last := found[-1]) or last["range"] or (cut and last.end() == len(answer)):
+        last = [_BARE.fullmatch(answer), *self._mention.finditer(answer)][-1]
+        if not last or last["range"] or (cut and last.end() == len(answer)):
             return None
         value, scale = (float(number.replace(",", ".")) for number in (last["value"], last["scale"] or f"{TOP_GRADE}"))
         return value if 0 <= value <= TOP_GRADE == scale else None

@@ -19,7 +19,9 @@ def _option(panel: str, text: str, *names: str, **more: Any) -> Any:
 
 
 def annotate(
-    inputs: Annotated[list[str], typer.Argument(help="WARC, WET, Parquet or JSONL: files, folders or globs.")],
+    inputs: Annotated[
+        list[str], typer.Argument(help="WARC, WET, Parquet or JSONL: files, folders, globs or addresses.")
+    ],
     out: Annotated[
         str, typer.Option("--out", "--output", "-o", metavar="LABELS", help="A .parquet or .jsonl file, or a folder.")
     ],
@@ -40,6 +42,7 @@ def annotate(
     timeout: Annotated[float, _option(_SERVER, "Seconds to wait for an answer.", min=0.001)] = 300,
     samples: Annotated[int, _option(_SAMPLE, "Documents to annotate.", "--samples", "-n")] = 1000,
     seed: Annotated[int, _option(_SAMPLE, "Another seed draws another sample.")] = 0,
+    files: Annotated[int | None, _option(_SAMPLE, "Read only a seeded sample of this many files.", min=1)] = None,
     where: Annotated[
         list[str] | None, _option(_SAMPLE, "Only documents of which this SQL is true.", metavar="CONDITION")
     ] = None,
@@ -84,6 +87,7 @@ def annotate(
             timeout=timeout,
             samples=samples,
             seed=seed,
+            files=files,
             where=where,
             stratify=stratify,
             strata=_edges(strata),

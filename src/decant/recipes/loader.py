@@ -143,3 +143,9 @@ def _check_stop_words_fit_language(steps: Mapping[str, Step]) -> None:
                 f"Step '{name}' demands English stop words, so it would remove nearly every document in "
                 f"'{others[0]}'. Give that language's own with --set {name}.stop_words=A,B,C, or --skip {name}."
             )
+        rules = step.rules.items() if others and isinstance(step, Rules) else ()
+        for reason in (reason for reason, rule in rules if rule.startswith("dclm_stop_words ")):
+            raise UsageError(
+                f"Step '{name}' demands English stop words, so it would remove nearly every document in "
+                f"'{others[0]}'. Switch that rule off with --set {name}.{reason}=off."
+            )

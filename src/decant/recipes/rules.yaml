@@ -38,3 +38,31 @@ fineweb_quality:
   short_line_ratio: lines_up_to_30_chars > 0.67
   char_dup_ratio: repeated_text_line_chars > 0.01
   list_ratio: newlines_per_word > 0.3
+
+# Li et al. 2024, "DataComp-LM", arXiv:2406.11794: Gopher's limits as RefinedWeb took them, on DCLM's own measures.
+dclm_quality:
+  too_short: dclm_words < 50
+  too_long: dclm_words > 100000
+  short_words: dclm_word_length < 3
+  long_words: dclm_word_length > 10
+  symbols: dclm_symbols_per_word > 0.1
+  bullets: dclm_bullet_lines > 0.9
+  ellipses: dclm_ellipsis_lines > 0.3
+  few_letters: dclm_letterless_words > 0.2
+  few_stop_words: dclm_stop_words < 2
+
+# The same paper.
+dclm_repetition:
+  repeated_lines: dclm_repeated_lines > 0.3
+  repeated_paragraphs: dclm_repeated_paragraphs > 0.3
+  repeated_line_chars: dclm_repeated_line_chars > 0.2
+  repeated_paragraph_chars: dclm_repeated_paragraph_chars > 0.2
+  top_2grams: dclm_top_2grams > 0.2
+  top_3grams: dclm_top_3grams > 0.18
+  top_4grams: dclm_top_4grams > 0.16
+  repeated_5grams: dclm_repeated_5grams > 0.15
+  repeated_6grams: dclm_repeated_6grams > 0.14
+  repeated_7grams: dclm_repeated_7grams > 0.13
+  repeated_8grams: dclm_repeated_8grams > 0.12
+  repeated_9grams: dclm_repeated_9grams > 0.11
+  repeated_10grams: dclm_repeated_10grams > 0.1

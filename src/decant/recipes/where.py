@@ -58,7 +58,7 @@ def _columns_set_by(step: Step) -> Columns | None:
         case "token_count":
             return {options["column"]: pa.int64()}
         case "edu":
-            return {"score": pa.float64(), "int_score": pa.int64()}
+            return {options["column"]: pa.float64(), f"int_{options['column']}": pa.int64()}
         case "classify" | "dclm_classifier":
             return {options["column"]: pa.float64()}
         case "minhash" | "exact_dedup" | "url_dedup" as kind:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -14,6 +15,9 @@ from decant.text.sentences import count_sentences
 from decant.text.spans import Parts, Spans
 from decant.text.vocabulary import Vocabulary, index_of, vocabulary
 from decant.text.words import Words, split_words
+
+if TYPE_CHECKING:
+    from decant.text.dclm_documents import DclmDocuments
 
 
 @dataclass(frozen=True)
@@ -55,6 +59,12 @@ class Documents:
     @cached_property
     def ngram_chars(self) -> Offsets:
         return repeated_chars(self.words)
+
+    @cached_property
+    def dclm(self) -> "DclmDocuments":
+        from decant.text.dclm_documents import DclmDocuments
+
+        return DclmDocuments(self.text)
 
     def sentences(self) -> Offsets:
         return count_sentences(self.text.data, self.words)

@@ -107,9 +107,12 @@ METRICS = {
 def find_metric(name: str) -> Metric:
     if short := _SHORT_LINES.fullmatch(name):
         return _short_lines(int(short[1]))
-    if name not in METRICS:
-        raise unknown_name("metric", name, METRICS)
-    return METRICS[name]
+    from decant.text.dclm_metrics import DCLM_METRICS
+
+    known = METRICS | DCLM_METRICS
+    if name not in known:
+        raise unknown_name("metric", name, known)
+    return known[name]
 
 
 def measure(
