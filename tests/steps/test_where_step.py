@@ -15,10 +15,6 @@ ROWS = [
 NO_STEPS = {"steps": []}
 
 
-def add_length(table):
-    return table.append_column("length", pa.array([len(text) for text in table["text"].to_pylist()]))
-
-
 @pytest.mark.parametrize(
     ("condition", "kept"),
     [
@@ -74,6 +70,9 @@ def test_a_wrong_condition_fails_before_any_work(condition, message, jsonl, tmp_
 
 
 def test_each_condition_stands_as_early_as_its_columns_allow(jsonl, tmp_path, rows):
+    def add_length(table):
+        return table.append_column("length", pa.array([len(text) for text in table["text"].to_pylist()]))
+
     recipe = {"steps": {"extract": None, "exact_dedup": {"annotate": True}, "mine": add_length, "pii": None}}
     conditions = ["length > 11", "exact_cluster_size = 1", "text <> ''", "n IS NOT NULL", "id <> 'a'"]
     result = decant.run(recipe, jsonl(ROWS), tmp_path / "out", where=conditions, workers=1)
