@@ -71,8 +71,8 @@ class Run:
 def dedup(tmp_path):
     numbers = itertools.count()
 
-    def run(step, rows, task_rows=10**9, batch_rows=10**9):
-        return Run(tmp_path / str(next(numbers)), step, rows, task_rows, batch_rows)
+    def run(step, rows, task_rows=10**9, batch_rows=10**9, root=tmp_path):
+        return Run(root / str(next(numbers)), step, rows, task_rows, batch_rows)
 
     return run
 

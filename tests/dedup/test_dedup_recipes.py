@@ -12,6 +12,8 @@ import decant
 from decant.engine import plan
 from decant.errors import UsageError
 from decant.formats.columns import FINEWEB_SCHEMA
+from decant.formats.storage import location
+from decant.recipes.loader import load_recipe
 from decant.steps.repeat import Repeat
 
 
@@ -122,3 +124,10 @@ def test_repeat_follows_fineweb_2():
 def test_the_driver_needs_no_numba():
     code = "import sys, decant.steps.minhash, decant.steps.line_dedup; assert 'numba' not in sys.modules"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_work_files_and_indexes_on_remote_storage(prose, dedup, cramped):
+    step, text = load_recipe("dedup").steps["minhash"], prose.text()
+    old = dedup(step, [{"id": "old", "text": text}], root=location("memory://old"))
+    new = dedup(step.model_copy(update={"against": (old.index,)}), [text, "other"], root=location("memory://new"))
+    assert new.removed == {"0": "old"}

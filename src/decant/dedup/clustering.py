@@ -25,7 +25,8 @@ from decant.dedup.index import Part, write_part
 from decant.dedup.keys import NO_KEY, key_matrix
 from decant.dedup.ranks import dumps_newest_first
 from decant.dedup.roster import Census, grouped, read_roster, write_roster
-from decant.dedup.shuffle import RUN_BYTES, RunTasks, Shuffle, gathered
+from decant.dedup.shuffle import RUN_BYTES, RunTasks, Shuffle
+from decant.formats.piles import gathered
 
 VERDICT = pa.schema(
     {

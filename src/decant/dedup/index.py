@@ -4,13 +4,15 @@ import hashlib
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any, Self
 
 import pyarrow as pa
 
 from decant.errors import DecantError, UsageError
-from decant.formats.atomic import committed
+from decant.formats.atomic import committed, write_text
+from decant.formats.storage import location
 
 FORMAT = "decant-dedup-index"
 VERSION = 1
@@ -29,8 +31,8 @@ class Part:
 
         if not self.path.is_file() or _sha256(self.path) != self.sha256:
             raise DecantError(f"{self.path}, a part of an index, is damaged or missing.")
-        with pq.ParquetFile(self.path, pre_buffer=False) as file:
-            for batch in file.iter_batches(_BATCH_ROWS, use_threads=False):
+        with self.path.open("rb") as file:
+            for batch in pq.ParquetFile(file, pre_buffer=False).iter_batches(_BATCH_ROWS, use_threads=False):
                 yield pa.Table.from_batches([batch])
 
 
@@ -44,7 +46,7 @@ class Index:
     @classmethod
     def open(cls, given: str, parameters: Mapping[str, Any]) -> Self:
         """`given` is the index's folder, or the output folder of the run that saved it."""
-        path = _find_manifest(Path(given).expanduser().resolve(), parameters["method"])
+        path = _find_manifest(location(given), parameters["method"])
         try:
             manifest = json.loads(path.read_bytes())
             if manifest["format"] != FORMAT:
@@ -76,24 +78,23 @@ def write_part(folder: Path, number: int, tables: Iterable[pa.Table]) -> dict[st
     import pyarrow.parquet as pq
 
     filled = filter(len, tables)
-    if (table := next(filled, None)) is None:
+    if (first := next(filled, None)) is None:
         return None
     path, rows = folder / f"part-{number:05d}.parquet", 0
     options = {"compression": "zstd", "use_dictionary": False, "write_statistics": False}
-    with committed(path) as partial, pq.ParquetWriter(partial, table.schema, **options) as writer:
-        while table is not None:
-            writer.write_table(table)
-            rows += len(table)
-            table = next(filled, None)
-    return {"file": path.name, "rows": rows, "sha256": _sha256(path)}
+    with committed(path) as partial:
+        with pq.ParquetWriter(partial, first.schema, **options) as writer:
+            for table in chain([first], filled):
+                writer.write_table(table)
+                rows += len(table)
+        return {"file": path.name, "rows": rows, "sha256": _sha256(partial)}
 
 
 def write_manifest(
     folder: Path, parameters: Mapping[str, Any], dumps: Mapping[str, Any], parts: Sequence[Mapping[str, Any] | None]
 ) -> None:
     content = {"parameters": parameters, "dumps": dict(sorted(dumps.items())), "parts": list(filter(None, parts))}
-    with committed(folder / MANIFEST) as partial:
-        partial.write_text(json.dumps({"format": FORMAT, "version": VERSION} | content, indent=1) + "\n")
+    write_text(folder / MANIFEST, json.dumps({"format": FORMAT, "version": VERSION} | content, indent=1) + "\n")
 
 
 def _find_manifest(given: Path, method: str) -> Path:

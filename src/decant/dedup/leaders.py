@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from decant.dedup.shuffle import gathered
+from decant.formats.piles import gathered
 from decant.kernels import kernel
 from decant.text.hashing import mix64
 

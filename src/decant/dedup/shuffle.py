@@ -5,7 +5,7 @@ chosen afterwards, and a reader takes only the blocks of its range. Where both s
 files are merged a level up first, so that no task opens more than `FAN` files unless there are fewer than `FAN` tasks.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -16,6 +16,7 @@ import numpy as np
 import pyarrow as pa
 
 from decant.formats.blocks import BlockReader, DamagedFileError, write_blocks
+from decant.formats.piles import Pile
 
 # Runs the tasks of a phase, given its name, their number and their function, and returns their results.
 RunTasks = Callable[[str, int, Callable[[int], Any]], list[Any]]
@@ -97,7 +98,7 @@ class Shuffle:
                 ranges.append((values[start], values[start : start + rows][-1]))
 
         with write_blocks(path) as blocks:
-            waiting = _Pile(RUN_BYTES)
+            waiting = Pile(RUN_BYTES)
 
             def send(records: pa.Table) -> None:
                 if waiting.add(records):
@@ -147,33 +148,6 @@ class _Layout:
         """The least and the greatest value of some partitions."""
         stop = int(self.starts[first + count]) if first + count < len(self.starts) else 1 << 64
         return self.starts[first], np.uint64(stop - 1)
-
-
-class _Pile:
-    def __init__(self, capacity: int) -> None:
-        self.tables: list[pa.Table] = []
-        self._capacity, self._bytes = capacity, 0
-
-    def add(self, table: pa.Table) -> bool:
-        """Whether the pile is now full."""
-        if len(table):
-            self.tables.append(table)
-            self._bytes += table.get_total_buffer_size()
-        return self._bytes >= self._capacity
-
-    def take(self) -> pa.Table:
-        tables, self.tables, self._bytes = self.tables, [], 0
-        return pa.concat_tables(tables).combine_chunks()
-
-
-def gathered(tables: Iterable[pa.Table], capacity: int) -> Iterator[pa.Table]:
-    """Small tables joined into ones of about `capacity` bytes."""
-    pile = _Pile(capacity)
-    for table in tables:
-        if pile.add(table):
-            yield pile.take()
-    if pile.tables:
-        yield pile.take()
 
 
 def _size(path: Path) -> int:

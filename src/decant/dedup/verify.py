@@ -5,7 +5,6 @@ with it, and yields to the first that is similar enough, or else survives. So a 
 every few links, and the copies of each still collapse.
 """
 
-import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import IO
@@ -16,10 +15,10 @@ from numpy.typing import NDArray
 
 from decant.dedup.keys import key_matrix
 from decant.dedup.leaders import CHUNK_BYTES, Led, Values
-from decant.dedup.shuffle import gathered
 from decant.dedup.signatures import Words
 from decant.dedup.sketches import similarity
-from decant.dedup.spill import spilled_zeros
+from decant.dedup.spill import spill_file, spilled_zeros
+from decant.formats.piles import gathered
 from decant.kernels import helper, inline, kernel
 from decant.text.column import Offsets
 from decant.text.hashing import mix64
@@ -32,7 +31,7 @@ _LOW_HALF = np.uint64(0xFFFFFFFF)
 
 def checked_leaders(read: Callable[[], Iterator[pa.Table]], floor: float, folder: Path) -> Iterator[Led]:
     """Members of tier 0 are from an old index, and always survive."""
-    with tempfile.TemporaryFile(dir=folder) as key_file, tempfile.TemporaryFile(dir=folder) as sketch_file:
+    with spill_file(folder) as key_file, spill_file(folder) as sketch_file:
         parts = [_spill(chunk, key_file, sketch_file) for chunk in gathered(read(), CHUNK_BYTES)]
         if not parts:
             return
