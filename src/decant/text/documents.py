@@ -18,6 +18,7 @@ from decant.text.words import Words, split_words
 
 if TYPE_CHECKING:
     from decant.text.dclm_documents import DclmDocuments
+    from decant.text.profile import Profile
 
 
 @dataclass(frozen=True)
@@ -65,6 +66,12 @@ class Documents:
         from decant.text.dclm_documents import DclmDocuments
 
         return DclmDocuments(self.text)
+
+    @cached_property
+    def profile(self) -> "Profile":
+        from decant.text.profile import Profile
+
+        return Profile(self.text, self.text_lines, self.words)
 
     def sentences(self) -> Offsets:
         return count_sentences(self.text.data, self.words)

@@ -108,8 +108,9 @@ def find_metric(name: str) -> Metric:
     if short := _SHORT_LINES.fullmatch(name):
         return _short_lines(int(short[1]))
     from decant.text.dclm_metrics import DCLM_METRICS
+    from decant.text.profile_metrics import PROFILE_METRICS
 
-    known = METRICS | DCLM_METRICS
+    known = METRICS | DCLM_METRICS | PROFILE_METRICS
     if name not in known:
         raise unknown_name("metric", name, known)
     return known[name]
