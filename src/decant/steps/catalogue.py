@@ -17,6 +17,7 @@ BUILT_IN = {
     "dclm_lines": "decant.steps.dclm:DclmLines",
     "bloom": "decant.steps.bloom:Bloom",
     "where": "decant.steps.where:Where",
+    "decontaminate": "decant.steps.decontaminate:Decontaminate",
     "pii": "decant.steps.pii:Pii",
     "token_count": "decant.steps.token_count:TokenCount",
     "classify": "decant.steps.classify:Classify",

@@ -1,0 +1,4 @@
+description: Remove or flag documents that hold benchmark items (--set decontaminate.benchmarks=FILES)
+steps:
+  extract:
+  decontaminate:
