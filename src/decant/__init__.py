@@ -6,12 +6,26 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from decant.analysis.annotate import annotate
     from decant.api import Result, fetch, run, step
+    from decant.classifiers.training import evaluate_classifier, train_classifier
     from decant.errors import DecantError, UsageError
     from decant.extraction.extractor import extract
     from decant.steps.base import LocalStep, Outcome
 
 __version__ = "0.1.0"
-__all__ = ["DecantError", "LocalStep", "Outcome", "Result", "UsageError", "annotate", "extract", "fetch", "run", "step"]
+__all__ = [
+    "DecantError",
+    "LocalStep",
+    "Outcome",
+    "Result",
+    "UsageError",
+    "annotate",
+    "evaluate_classifier",
+    "extract",
+    "fetch",
+    "run",
+    "step",
+    "train_classifier",
+]
 
 # Names load on first use, so that `decant --help` and each worker import only what they need.
 _HOMES = {
@@ -20,6 +34,8 @@ _HOMES = {
     "LocalStep": "steps.base",
     "Outcome": "steps.base",
     "annotate": "analysis.annotate",
+    "evaluate_classifier": "classifiers.training",
+    "train_classifier": "classifiers.training",
     "extract": "extraction.extractor",
 }
 

@@ -6,9 +6,12 @@ A regressor shrinks rare high labels towards the mean, so rounding its output wo
 import numpy as np
 
 from decant.classifiers.evaluation import macro_f1
+from decant.classifiers.scorer import int_scores
 
 FOLDS = 5
+FEWEST_OF_A_CLASS = 5
 _CANDIDATES = 400
+_STEEPEST = 5
 _SMOOTHING = 0.3  # the width, in log(documents kept), over which F1 is averaged
 
 
@@ -27,7 +30,7 @@ def best_cut(scores: np.ndarray, wanted: np.ndarray) -> tuple[float, float]:
     if not len(possible):
         return float(ranked[0]), 0.0
     total, share = len(scores), wanted.mean()
-    spread = _odds(share) + np.linspace(-3, 3, _CANDIDATES)
+    spread = _log_odds(share) + np.linspace(-3, 3, _CANDIDATES)
     kept = possible[np.searchsorted(possible, total / (1 + np.exp(-spread))).clip(max=len(possible) - 1)]
     f1 = macro_f1(hits[kept - 1], kept, wanted.sum(), total)
     weights = np.exp(-0.5 * (np.subtract.outer(spread, spread) / _SMOOTHING) ** 2)
@@ -36,5 +39,18 @@ def best_cut(scores: np.ndarray, wanted: np.ndarray) -> tuple[float, float]:
     return float(ranked[best - 1] + ranked[best]) / 2, float(smoothed.max())
 
 
-def _odds(share: float) -> float:
+def grade_line(scores: np.ndarray, labels: np.ndarray, threshold: int) -> tuple[float, float]:
+    """The slope and shift after which plain rounding makes the best cuts for `threshold` and for a grade beside it.
+
+    A line, unlike a table of cuts, folds into a model's last layer, so that any program gets calibrated scores.
+    """
+    classes, other = int_scores(labels), threshold - 1 or threshold + 1
+    cut, slope = best_cut(scores, classes >= threshold)[0], 1.0
+    if np.bincount(np.digitize(classes, sorted((threshold, other))), minlength=3).min() >= FEWEST_OF_A_CLASS:
+        width = (cut - best_cut(scores, classes >= other)[0]) * (threshold - other)
+        slope = 1 / max(width, 1 / _STEEPEST)
+    return slope, threshold - 0.5 - slope * cut
+
+
+def _log_odds(share: float) -> float:
     return float(np.log(share / (1 - share)))

@@ -26,13 +26,14 @@ class Evaluation:
     examples: int
     confusion: list[list[int]]  # a row for each label from 0 to 5, a column for each `int_score`
     thresholds: list[Threshold]
+    notes: tuple[str, ...]  # what was assumed of the input, or left out of it
 
     @classmethod
-    def of(cls, labels: np.ndarray, grades: np.ndarray) -> Self:
+    def of(cls, labels: np.ndarray, grades: np.ndarray, notes: tuple[str, ...] = ()) -> Self:
         confusion = np.zeros((TOP_GRADE + 1, TOP_GRADE + 1), np.int64)
         np.add.at(confusion, (int_scores(labels), int_scores(grades)), 1)
         thresholds = [_threshold(confusion, least) for least in range(1, TOP_GRADE + 1)]
-        return cls(examples=len(labels), confusion=confusion.tolist(), thresholds=thresholds)
+        return cls(examples=len(labels), confusion=confusion.tolist(), thresholds=thresholds, notes=notes)
 
     def at(self, min_int_score: int) -> Threshold:
         return self.thresholds[min_int_score - 1]

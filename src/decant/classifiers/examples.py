@@ -12,7 +12,7 @@ from xxhash import xxh3_64_intdigest
 
 from decant.classifiers.scorer import TOP_GRADE
 from decant.errors import UsageError
-from decant.formats.columns import OFFSET
+from decant.formats.columns import INTERNAL, without
 from decant.formats.inputs import InputFile, find_inputs, split
 from decant.formats.reading import ReadOptions, ReadReport, check, read
 from decant.formats.sheets import is_sheet, read_sheet
@@ -31,13 +31,13 @@ class Examples:
     """In a seeded order that depends on the texts alone, not on their files or rows."""
 
     table: pa.Table
-    skipped: int = 0  # rows with no text or no label
+    notes: tuple[str, ...] = ()  # what was assumed of the input, or left out of it
 
     def __len__(self) -> int:
         return len(self.table)
 
     def __add__(self, other: "Examples") -> "Examples":
-        return Examples(_in_order([self.table, other.table]), self.skipped + other.skipped)
+        return Examples(_in_order([self.table, other.table]), self.notes + other.notes)
 
     @property
     def texts(self) -> pa.ChunkedArray:
@@ -55,6 +55,13 @@ class Examples:
     def with_labels(self, labels: np.ndarray) -> Self:
         return replace(self, table=self.table.set_column(1, "label", pa.array(labels, pa.float64())))
 
+    def on_the_scale(self) -> Self:
+        """Labels of only 0 and 1 say no and yes."""
+        if set(self.labels) != {0, 1}:
+            return self
+        note = f"Every label is 0 or 1, so they stand for no and yes: 0 and {TOP_GRADE} on the scale."
+        return replace(self.with_labels(self.labels * TOP_GRADE), notes=(*self.notes, note))
+
 
 @dataclass(frozen=True, kw_only=True)
 class ExampleReader:
@@ -67,7 +74,7 @@ class ExampleReader:
 
     def read(self, inputs: Inputs, label: float | None = None) -> Examples:
         """Every text gets `label`, if one is given, and otherwise the one in its row."""
-        held, rows, skipped = [_SCHEMA.empty_table()], 0, 0
+        held, usable, skipped = [_SCHEMA.empty_table()], 0, 0
         for file in find_inputs(inputs):
             for batch in self._batches(file):
                 texts = batch["text"].cast(pa.large_string()).fill_null("")
@@ -75,21 +82,27 @@ class ExampleReader:
                 labels = self._labels(batch, file) if label is None else np.full(len(batch), float(label))
                 keys = [xxh3_64_intdigest(text, self.seed) for text in texts.cast(pa.large_binary()).to_pylist()]
                 held.append(pa.table([texts, labels, keys], schema=_SCHEMA).filter(has_text & ~np.isnan(labels)))
-                rows, skipped = rows + len(held[-1]), skipped + len(batch) - len(held[-1])
-                if rows > 2 * self.limit:
-                    held, rows = [_in_order(held, self.limit)], self.limit
-        if not rows:
-            raise UsageError(f"Found no text{' with a label' * (label is None)} in {', '.join(map(str, inputs))}.")
-        return Examples(_in_order(held, self.limit), skipped)
+                usable, skipped = usable + len(held[-1]), skipped + len(batch) - len(held[-1])
+                if sum(map(len, held)) > 2 * self.limit:
+                    held = [_in_order(held, self.limit)]
+        where, what = ", ".join(map(str, inputs)), "text with a label" if label is None else "text"
+        if not usable:
+            raise UsageError(f"Found no {what} in {where}.")
+        notes = [f"Left out {skipped:,} rows of {where} that have no {what}."] * (skipped > 0)
+        notes += [f"Drew {self.limit:,} of the {usable:,} texts of {where}."] * (usable > self.limit)
+        return Examples(_in_order(held, self.limit), tuple(notes))
 
     def _batches(self, file: InputFile) -> Iterator[pa.Table]:
-        if is_sheet(file):
-            yield from read_sheet(file, self.text_column)
-            return
+        try:
+            yield from read_sheet(file, self.text_column) if is_sheet(file) else self._documents(file)
+        except UsageError as error:
+            raise UsageError(str(error).replace("--set input.text_column=", "--text-column ")) from None
+
+    def _documents(self, file: InputFile) -> Iterator[pa.Table]:
         options, report = ReadOptions(text_column=self.text_column), ReadReport()
         if check(file, options):
             raise UsageError(
-                f"{file.path} holds HTML pages. Make text of them first: decant run fineweb INPUT -o TEXT --until language"
+                f"{file.path} holds HTML pages. Extract them first: decant run fineweb INPUT -o TEXT --until language"
             )
         for piece in split(file, _PIECE_BYTES):
             yield from read(piece, options, report)
@@ -100,9 +113,9 @@ class ExampleReader:
         names = {name.strip().lower(): name for name in batch.column_names}
         wanted = [self.label_column.strip().lower()] if self.label_column else _LABEL_NAMES
         if (name := next((names[name] for name in wanted if name in names), None)) is None:
-            listed = ", ".join(name for name in batch.column_names if batch[name].null_count < len(batch))
+            listed = ", ".join(without(batch, INTERNAL).column_names)
             raise UsageError(
-                f"{file.path} has no column '{wanted[0]}'; it has {listed.replace(', ' + OFFSET, '')}. "
+                f"{file.path} has no column '{wanted[0]}'; it has {listed}. "
                 "Name one with --label-column, or give unlabelled text as --positive and --negative, or a --teacher."
             )
         return np.array([_label(value, name, file) for value in batch[name].to_pylist()], np.float64)

@@ -7,12 +7,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from decant.classifiers.fasttext import FastText
-from decant.classifiers.scorer import TOP_GRADE, Scorer
-from decant.errors import UsageError, unknown_name
+from decant.classifiers.scorer import TOP_GRADE, Scorer, positive_label
+from decant.errors import UsageError
 from decant.text.column import Column
 
 POSITIVE, NEGATIVE = "hq", "cc"
-_POSITIVE_NAMES = (POSITIVE, "positive", "pos", "good", "high", "yes", "true", "1")
 _WIDE_LINE_BREAKS = r"[\x1c-\x1e\x{85}\x{2028}\x{2029}]"  # those that fastText does not take for spaces
 
 
@@ -21,7 +20,9 @@ class FastTextScorer(Scorer):
 
     def __init__(self, path: Path, label: str | None = None, cut: float = 0.5, threshold: int = 3) -> None:
         self._model = FastText(path)
-        self._positive = _positive_label(path, self._model.labels, label)
+        if (labels := len(self._model.labels)) != 2:
+            raise UsageError(f"{path} has {labels} labels. A fastText quality classifier has two.")
+        self._positive = positive_label(path, self._model.labels, label)
         self._cut, self._threshold = cut, threshold
 
     def score(self, texts: Column) -> np.ndarray:
@@ -39,16 +40,3 @@ def as_grades(probabilities: np.ndarray, cut: float, threshold: int) -> np.ndarr
 
 def as_one_line(texts: Column) -> Column:
     return pc.replace_substring_regex(pc.utf8_trim_whitespace(texts.cast(pa.large_string())), _WIDE_LINE_BREAKS, " ")
-
-
-def _positive_label(path: Path, labels: list[str], wanted: str | None) -> int:
-    if len(labels) != 2:
-        raise UsageError(f"{path} has {len(labels)} labels. A fastText quality classifier has two.")
-    if wanted is not None:
-        if (name := wanted.removeprefix("__label__")) not in labels:
-            raise unknown_name("label", name, labels)
-        return labels.index(name)
-    positive = [index for index, name in enumerate(labels) if name.lower() in _POSITIVE_NAMES]
-    if len(positive) != 1:
-        raise UsageError(f"Set the option 'label' to the one to score: {path} has '{labels[0]}' and '{labels[1]}'.")
-    return positive[0]

@@ -7,6 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated, Any, Literal
 
+import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from decant.errors import UsageError
@@ -14,6 +15,9 @@ from decant.errors import UsageError
 FORMAT_VERSION = 1
 MANIFEST_FILE = "classifier.json"
 FASTTEXT_FILE = "model.bin"
+NGRAM_FILE = "ngram.npz"
+VALIDATION_FILE = "validation.npy"  # float32 rows of a label and its held-out grade
+_ENCODER_FILES = ("config.json", "model.safetensors", "tokenizer.json", "tokenizer_config.json")
 
 Kind = Literal["encoder", "ngram", "fasttext"]
 
@@ -48,6 +52,18 @@ def write_manifest(folder: Path, manifest: Manifest) -> None:
     (folder / MANIFEST_FILE).write_text(manifest.model_dump_json(indent=2, exclude_none=True) + "\n", "utf-8")
 
 
+def read_validation(folder: Path) -> tuple[np.ndarray, np.ndarray]:
+    try:
+        labels, grades = np.load(folder / VALIDATION_FILE).T
+    except (OSError, ValueError, EOFError, TypeError) as error:
+        raise UsageError(f"{folder / VALIDATION_FILE} is damaged or missing: {error}") from None
+    return labels, grades
+
+
+def write_validation(folder: Path, labels: np.ndarray, grades: np.ndarray) -> None:
+    np.save(folder / VALIDATION_FILE, np.column_stack([labels, grades]).astype("<f4"))
+
+
 @contextmanager
 def new_classifier(folder: Path, overwrite: bool) -> Iterator[Path]:
     """An empty folder whose files move to `folder` if the block succeeds. Only a classifier's files are replaced."""
@@ -60,5 +76,7 @@ def new_classifier(folder: Path, overwrite: bool) -> Iterator[Path]:
     with TemporaryDirectory(dir=folder.parent, prefix=f".{folder.name}.") as partial:
         yield Path(partial)
         folder.mkdir(exist_ok=True)
+        for name in (FASTTEXT_FILE, NGRAM_FILE, *_ENCODER_FILES):
+            (folder / name).unlink(missing_ok=True)
         for path in sorted(Path(partial).iterdir(), key=lambda path: path.name == MANIFEST_FILE):
             shutil.move(path, folder / path.name)

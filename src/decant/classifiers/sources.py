@@ -2,12 +2,13 @@
 
 import re
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from decant.cache import cache_folder
 from decant.classifiers.saved import MANIFEST_FILE, Kind, read_manifest
-from decant.errors import DecantError, UsageError
+from decant.errors import DecantError, UsageError, missing_extra
 from decant.formats import downloads
 from decant.formats.fasttext import FastTextFile
 
@@ -19,7 +20,7 @@ EMBEDDED_FOLDER = Path(__file__).with_name("edu_ngram")
 
 _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 _FASTTEXT_SUFFIXES = (".bin", ".ftz")
-_FILES_OF_A_MODEL = ["*.json", "*.txt", "*.model", "*.safetensors", "*.npy", "model.bin"]
+_FILES_OF_A_MODEL = ["*.json", "*.txt", "*.model", "*.safetensors", "*.np[yz]", "model.bin"]
 
 
 def locate_classifier(source: str, option: str) -> Path:
@@ -34,11 +35,18 @@ def locate_classifier(source: str, option: str) -> Path:
 
 
 def fetch_classifier(source: str, option: str) -> Path:
+    if source == EDU_MODEL:
+        require_neural()
     if _is_hub_folder(source):
         _download_folder(source, option)
     elif downloads.is_remote(_address(source)):
         downloads.fetch(_address(source), option, check=FastTextFile)
     return locate_classifier(source, option)
+
+
+def require_neural() -> None:
+    if not (find_spec("torch") and find_spec("transformers")):
+        raise missing_extra("An encoder classifier", "neural")
 
 
 def kind_of(path: Path) -> Kind:
@@ -93,6 +101,6 @@ def _download_folder(name: str, option: str) -> None:
             raise DecantError(
                 f"'{name}' is no folder here, and could not be downloaded from the hub: {cause}.\n"
                 f"Give {option} a local folder, or run `decant fetch` on a connected machine and bring its cache "
-                f"({cache_folder()}) here. With --embedded, step edu needs no download."
+                f"({cache_folder()}) here. `decant run --embedded` needs no classifier from the hub."
             ) from error
         partial.rename(folder)

@@ -1,29 +1,31 @@
 """Training and evaluating a classifier: what `decant classifier` and Python users call."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import get_args
 
 import numpy as np
 
+from decant import __version__
+from decant.classifiers.calibration import FEWEST_OF_A_CLASS
 from decant.classifiers.evaluation import Evaluation
-from decant.classifiers.examples import MAX_EXAMPLES, ExampleReader, Inputs
-from decant.classifiers.fasttext_training import train_fasttext
-from decant.classifiers.saved import Kind, Manifest, new_classifier, write_manifest
-from decant.classifiers.scorer import TOP_GRADE
+from decant.classifiers.examples import MAX_EXAMPLES, ExampleReader, Examples, Inputs
+from decant.classifiers.loading import open_scorer
+from decant.classifiers.saved import Kind, Manifest, new_classifier, write_manifest, write_validation
+from decant.classifiers.scorer import TOP_GRADE, Advance, Pooling, in_chunks, int_scores
+from decant.classifiers.sources import fetch_classifier, require_neural
+from decant.errors import UsageError, unknown_name
 
 Paths = str | Path | Inputs
 
-DEFAULT_THRESHOLD = 3
-FEWEST_OF_A_CLASS = 10
+DEFAULT_BASE = "Snowflake/snowflake-arctic-embed-m"
 
 
 @dataclass(frozen=True, kw_only=True)
 class Trained:
     folder: Path
     examples: int
-    skipped: int  # rows with no text or no label
-    threshold: int
-    validation: Evaluation  # on examples that the scoring model had not seen
+    validation: Evaluation  # of held-out examples
 
 
 def train_classifier(
@@ -33,22 +35,111 @@ def train_classifier(
     kind: Kind = "ngram",
     positive: Paths = (),
     negative: Paths = (),
-    threshold: int = DEFAULT_THRESHOLD,
+    teacher: str | Path | None = None,
+    base: str | Path | None = None,
+    pooling: Pooling = "auto",
+    threshold: int = 3,
     text_column: str | None = None,
     label_column: str | None = None,
     max_examples: int = MAX_EXAMPLES,
     seed: int = 0,
     overwrite: bool = False,
+    advance: Advance | None = None,
 ) -> Trained:
     """The arguments are those of `decant classifier train`."""
+    _check_choices(kind, base, pooling, threshold, max_examples, seed)
+    if kind == "encoder":
+        require_neural()
     reader = ExampleReader(text_column=text_column, label_column=label_column, limit=max_examples, seed=seed)
-    folder = Path(out).expanduser().resolve()
+    folder, base = Path(out).expanduser().resolve(), str(base or DEFAULT_BASE)
     with new_classifier(folder, overwrite) as partial:
-        examples = reader.read(positive, TOP_GRADE) + reader.read(negative, 0) if positive else reader.read(labels)
-        cut, grades = train_fasttext(examples, threshold, seed, partial)
-        held_out = ~np.isnan(grades)
-        validation = Evaluation.of(examples.labels[held_out], grades[held_out])
-        write_manifest(partial, Manifest(kind=kind, cut=cut, threshold=threshold))
-    return Trained(
-        folder=folder, examples=len(examples), skipped=examples.skipped, threshold=threshold, validation=validation
+        examples = _read(reader, labels, positive, negative, teacher, advance)
+        _check_classes(examples, threshold)
+        cut = None
+        if kind == "encoder":
+            from decant.classifiers.encoder_training import train_encoder
+
+            grades = train_encoder(examples, threshold, fetch_classifier(base, "--base"), pooling, partial, advance)
+        elif kind == "ngram":
+            from decant.classifiers.ngram_training import train_ngram
+
+            grades = train_ngram(examples, threshold, partial)
+        else:
+            from decant.classifiers.fasttext_training import train_fasttext
+
+            cut, grades = train_fasttext(examples, threshold, seed, partial)
+        held_out = examples.labels[~np.isnan(grades)], grades[~np.isnan(grades)]
+        validation = Evaluation.of(*held_out, examples.notes)
+        facts = {"decant_version": __version__, "examples": len(examples), "seed": seed}
+        facts |= {
+            name: str(model) for name, model in (("base", kind == "encoder" and base), ("teacher", teacher)) if model
+        }
+        facts |= {"validation": asdict(validation.at(threshold))}
+        write_validation(partial, *held_out)
+        write_manifest(partial, Manifest(kind=kind, cut=cut, threshold=threshold, training=facts))
+    return Trained(folder=folder, examples=len(examples), validation=validation)
+
+
+def evaluate_classifier(
+    model: str | Path,
+    labels: Paths = (),
+    *,
+    positive: Paths = (),
+    negative: Paths = (),
+    teacher: str | Path | None = None,
+    label: str | None = None,
+    text_column: str | None = None,
+    label_column: str | None = None,
+    max_examples: int = MAX_EXAMPLES,
+    advance: Advance | None = None,
+) -> Evaluation:
+    """The arguments are those of `decant classifier evaluate`."""
+    if Path(model).suffix.lower() in (".parquet", ".jsonl", ".csv", ".tsv"):
+        raise UsageError("The model comes first: decant classifier evaluate MODEL LABELS")
+    scorer = open_scorer(fetch_classifier(str(model), "MODEL"), label)
+    reader = ExampleReader(text_column=text_column, label_column=label_column, limit=max_examples)
+    examples = _read(reader, labels, positive, negative, teacher, advance)
+    return Evaluation.of(examples.labels, in_chunks(scorer.grade, examples.texts, advance), examples.notes)
+
+
+def _read(
+    reader: ExampleReader,
+    labels: Paths,
+    positive: Paths,
+    negative: Paths,
+    teacher: str | Path | None,
+    advance: Advance | None,
+) -> Examples:
+    tables, wanted, unwanted = (
+        [paths] if isinstance(paths, str | Path) else paths for paths in (labels, positive, negative)
     )
+    if bool(tables) == bool(wanted or unwanted) or bool(wanted) != bool(unwanted) or (teacher and not tables):
+        raise UsageError("Give one of: a table of labels; --positive with --negative; or any text with a --teacher.")
+    if wanted:
+        return reader.read(wanted, TOP_GRADE) + reader.read(unwanted, 0)
+    if not teacher:
+        return reader.read(tables).on_the_scale()
+    grade = open_scorer(fetch_classifier(str(teacher), "--teacher")).grade
+    examples = reader.read(tables, 0)
+    return examples.with_labels(in_chunks(grade, examples.texts, advance))
+
+
+def _check_choices(kind: str, base: object, pooling: str, threshold: int, max_examples: int, seed: int) -> None:
+    if kind not in get_args(Kind):
+        raise unknown_name("kind", kind, get_args(Kind))
+    if pooling not in get_args(Pooling):
+        raise unknown_name("pooling", pooling, get_args(Pooling))
+    if (base or pooling != "auto") and kind != "encoder":
+        raise UsageError("--base and --pooling go with --kind encoder.")
+    if not 1 <= threshold <= TOP_GRADE or max_examples < 1 or not 0 <= seed < 1 << 31:
+        raise UsageError("--threshold must be 1 to 5, --max-examples 1 or more, and --seed 0 to 2147483647.")
+
+
+def _check_classes(examples: Examples, threshold: int) -> None:
+    wanted = int_scores(examples.labels) >= threshold
+    high, low = (len(np.setdiff1d(examples.keys[side], examples.keys[~side])) for side in (wanted, ~wanted))
+    if min(high, low) < FEWEST_OF_A_CLASS:
+        raise UsageError(
+            f"Training needs at least {FEWEST_OF_A_CLASS} distinct texts on each side of a label of {threshold}, "
+            f"and found {high:,} that reach it and {low:,} that do not. Label more, or choose another --threshold."
+        )

@@ -1,21 +1,139 @@
 """`decant classifier`: train and evaluate."""
 
-from typing import Annotated
+import json
+import sys
+import time
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Annotated, Any, cast
 
 import typer
 
+if TYPE_CHECKING:
+    from decant.classifiers.evaluation import Evaluation
+
+_REPORT_EVERY_SECONDS = 10
+
 app = typer.Typer(help="Train and evaluate quality classifiers.", no_args_is_help=True)
+
+Labels = Annotated[
+    list[str] | None,
+    typer.Argument(help="Parquet, JSONL or CSV with the columns text and label (0 to 5). With --teacher, any text."),
+]
+Positive = Annotated[list[str] | None, typer.Option(metavar="INPUT", help="Texts of the wanted kind. May be repeated.")]
+Negative = Annotated[list[str] | None, typer.Option(metavar="INPUT", help="Ordinary texts. May be repeated.")]
+Teacher = Annotated[str | None, typer.Option(metavar="MODEL", help="Take this classifier's scores as the labels.")]
+TextColumn = Annotated[str | None, typer.Option(metavar="NAME", help="The column with the text.")]
+LabelColumn = Annotated[str | None, typer.Option(metavar="NAME", help="The column with the label.")]
+MaxExamples = Annotated[int, typer.Option(min=1, help="Of a larger table or set, a seeded sample is read.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")]
 
 
 @app.command()
 def train(
     out: Annotated[str, typer.Option("--out", "--output", "-o", metavar="MODEL", help="The folder to write.")],
-    kind: Annotated[str, typer.Option(help="fasttext")],
-    positive: Annotated[list[str], typer.Option(metavar="INPUT", help="Texts to find more of. May be repeated.")],
-    negative: Annotated[list[str], typer.Option(metavar="INPUT", help="Ordinary texts. May be repeated.")],
-    overwrite: bool = False,
+    labels: Labels = None,
+    kind: Annotated[str, typer.Option(metavar="encoder|ngram|fasttext", help="What to train.")] = "ngram",
+    positive: Positive = None,
+    negative: Negative = None,
+    teacher: Teacher = None,
+    base: Annotated[
+        str | None,
+        typer.Option(metavar="MODEL", help="The frozen encoder. Default: Snowflake/snowflake-arctic-embed-m."),
+    ] = None,
+    pooling: Annotated[
+        str, typer.Option(metavar="auto|first|mean", help="What the encoder's head reads. FineWeb-Edu's is first.")
+    ] = "auto",
+    threshold: Annotated[int, typer.Option(min=1, max=5, help="The int_score to calibrate for.")] = 3,
+    text_column: TextColumn = None,
+    label_column: LabelColumn = None,
+    max_examples: MaxExamples = 500_000,
+    seed: Annotated[int, typer.Option(min=0, help="Chooses the sample and the folds.")] = 0,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the classifier in the folder.")] = False,
 ) -> None:
-    """Train a classifier."""
+    """Train a classifier on labels, on positive and negative sets, or on another classifier's scores."""
     from decant.classifiers.training import train_classifier
 
-    print(train_classifier(out=out, kind="fasttext", positive=positive, negative=negative, overwrite=overwrite).folder)
+    trained = train_classifier(
+        labels or (),
+        out=out,
+        kind=cast(Any, kind.lower()),
+        positive=positive or (),
+        negative=negative or (),
+        teacher=teacher,
+        base=base,
+        pooling=cast(Any, pooling.lower()),
+        threshold=threshold,
+        text_column=text_column,
+        label_column=label_column,
+        max_examples=max_examples,
+        seed=seed,
+        overwrite=overwrite,
+        advance=_Reporter(),
+    )
+    _print_evaluation(trained.validation, "held-out examples")
+    print(f"Trained on {trained.examples:,} examples: {trained.folder}")
+
+
+@app.command()
+def evaluate(
+    model: Annotated[str, typer.Argument(help="A folder, a fastText file, a name on the hub, or 'embedded'.")],
+    labels: Labels = None,
+    positive: Positive = None,
+    negative: Negative = None,
+    teacher: Teacher = None,
+    label: Annotated[str | None, typer.Option(metavar="NAME", help="The model's positive label, if in doubt.")] = None,
+    text_column: TextColumn = None,
+    label_column: LabelColumn = None,
+    max_examples: MaxExamples = 500_000,
+    as_json: AsJson = False,
+) -> None:
+    """Print the confusion matrix, and the F1 and the share kept at each threshold."""
+    from decant.classifiers.training import evaluate_classifier
+
+    evaluation = evaluate_classifier(
+        model,
+        labels or (),
+        positive=positive or (),
+        negative=negative or (),
+        teacher=teacher,
+        label=label,
+        text_column=text_column,
+        label_column=label_column,
+        max_examples=max_examples,
+        advance=_Reporter(),
+    )
+    if as_json:
+        print(json.dumps(asdict(evaluation)))
+    else:
+        _print_evaluation(evaluation, "examples")
+
+
+class _Reporter:
+    """A line now and then, while a model reads the texts."""
+
+    def __init__(self) -> None:
+        self._last = time.monotonic()
+
+    def __call__(self, done: int, total: int) -> None:
+        if done < total and time.monotonic() - self._last > _REPORT_EVERY_SECONDS:
+            self._last = time.monotonic()
+            print(f"The model has read {done:,} of {total:,} texts.", file=sys.stderr)
+
+
+def _print_evaluation(evaluation: "Evaluation", noun: str) -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Column, Table
+
+    def table(*headings: str) -> Table:
+        return Table(*(Column(heading, justify="right") for heading in headings), box=box.SIMPLE_HEAD, pad_edge=False)
+
+    confusion = table("Label", *map(str, range(len(evaluation.confusion))))
+    for label, counts in enumerate(evaluation.confusion):
+        confusion.add_row(str(label), *(f"{count:,}" for count in counts))
+    thresholds = table("min_int_score", "Wanted", "Kept", "Precision", "Recall", "F1", "Macro F1")
+    for row in evaluation.thresholds:
+        figures = (f"{figure:.3f}" for figure in (row.precision, row.recall, row.f1, row.macro_f1))
+        thresholds.add_row(str(row.min_int_score), f"{row.wanted:.1%}", f"{row.kept:.1%}", *figures)
+    heading = f"Confusion matrix of {evaluation.examples:,} {noun}, with a column for each int_score:"
+    Console(markup=False, highlight=False).print(*evaluation.notes, heading, confusion, thresholds, sep="\n")

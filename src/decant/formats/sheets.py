@@ -25,9 +25,9 @@ def read_sheet(file: InputFile, text_column: str | None) -> Iterator[pa.Table]:
     """Documents whose other columns are all strings. Blank rows, and any title above the header, are passed over."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD_BYTES))
     try:
-        with io.TextIOWrapper(file.open(), "utf-8-sig", newline="") as lines:
+        with io.TextIOWrapper(file.open(), "utf-8-sig") as lines:
             names, delimiter = _header(lines, file, text_column)
-            reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+            reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
             rows = (_cells(row, names, file) for row in reader if any(map(str.strip, row)))
             while batch := list(islice(rows, _BATCH_ROWS)):
                 table = pa.Table.from_pylist(batch)

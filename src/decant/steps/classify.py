@@ -1,17 +1,19 @@
 """Score documents with a classifier of any kind, and select by the score."""
 
 from pathlib import PurePath
-from typing import Annotated, Self
+from typing import Annotated, ClassVar, Self
 
 import numpy as np
 import pyarrow as pa
 from pydantic import Field, FiniteFloat, field_validator, model_validator
 
-from decant.classifiers.loading import open_scorer
+from decant.classifiers.loading import gpus_for, open_scorer
+from decant.classifiers.scorer import Device, Precision, Scorer
 from decant.classifiers.sources import (
     DCLM_FILE,
     DCLM_MODEL,
     EDU_MODEL,
+    EMBEDDED,
     classifier_provenance,
     fetch_classifier,
     locate_classifier,
@@ -21,6 +23,7 @@ from decant.formats.downloads import Source
 from decant.steps.base import LocalStep, Outcome, Provenance, Step, reasons
 from decant.steps.top_fraction import TopFraction
 
+LOW_SCORE = "low_score"
 DCLM_MIN_SCORE = 0.018112
 DCLM_FRACTION = 0.1
 
@@ -28,16 +31,22 @@ DCLM_FRACTION = 0.1
 class Classify(LocalStep):
     """Add a classifier's score. With neither `min_score` nor `top_fraction`, every document is kept."""
 
+    model_option: ClassVar[str] = "classify.model"
+
     model: Source = EDU_MODEL
-    """A name on the Hugging Face hub, a classifier's folder, or a fastText file."""
+    """A name on the Hugging Face hub, a classifier's folder, a fastText file, or `embedded`."""
     column: Annotated[str, Field(min_length=1)] = "score"
     """The column to write."""
     label: str | None = None
-    """The label of a fastText model whose probability is the score, if it is not `hq` or as plainly named."""
+    """For a model with labels, the one whose probability is the score, if it is not `hq` or as plainly named."""
     min_score: FiniteFloat | None = None
     """Keep the documents that score at least this."""
     top_fraction: Annotated[float, Field(gt=0, le=1)] | None = None
     """Keep this share of the whole input, best first."""
+    device: Device = "auto"
+    """`cpu` keeps an encoder off the GPUs."""
+    precision: Precision = "auto"
+    """Of an encoder's matrix products. `auto` is `bf16` where the hardware has it, and otherwise `fp32`."""
 
     @field_validator("column")
     @classmethod
@@ -52,25 +61,34 @@ class Classify(LocalStep):
             raise ValueError("give min_score or top_fraction, not both")
         return self
 
+    def embedded(self) -> Self:
+        return self.model_copy(update={"model": EMBEDDED}) if self.model in (EDU_MODEL, DCLM_MODEL) else self
+
     def expand(self, name: str) -> dict[str, Step]:
         if (fraction := self._fraction()) is None:
             return {name: self}
         return {f"{name}.scores": self, name: TopFraction(column=self.column, fraction=fraction)}
 
     def prepare(self) -> Provenance:
-        path = fetch_classifier(self.model, "model")
-        open_scorer(path, self.label)
+        path = fetch_classifier(self.model, self.model_option)
+        self._scorer()
         return {"model": classifier_provenance(self.model, path)}
 
+    def gpus(self) -> int:
+        return 0 if self.device == "cpu" else gpus_for(fetch_classifier(self.model, self.model_option))
+
     def apply(self, batch: pa.Table) -> Outcome:
-        scores = open_scorer(locate_classifier(self.model, "model"), self.label).score(batch["text"])
+        scores = self._scorer().score(batch["text"])
         limit = np.full(len(batch), self._limit(), np.float64)
         return Outcome(
             batch=with_column(batch, self.column, pa.array(scores)),
-            reason=reasons(["low_score"], np.where(scores < limit, 0, -1)),
+            reason=reasons([LOW_SCORE], np.where(scores < limit, 0, -1)),
             value=scores,
             limit=limit,
         )
+
+    def _scorer(self) -> Scorer:
+        return open_scorer(locate_classifier(self.model, self.model_option), self.label, self.device, self.precision)
 
     def _limit(self) -> float | None:
         return self.min_score
@@ -83,7 +101,7 @@ class DclmClassifier(Classify):
     """DCLM's selection. Unless told otherwise: its threshold with its model, and the top 10% with any other."""
 
     model: Source = DCLM_MODEL
-    """A name on the Hugging Face hub, a classifier's folder, or a fastText file."""
+    """A name on the Hugging Face hub, a classifier's folder, a fastText file, or `embedded`."""
     column: Annotated[str, Field(min_length=1)] = "fasttext_score"
     """The column to write."""
 

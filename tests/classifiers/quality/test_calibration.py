@@ -1,0 +1,65 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from decant.classifiers.calibration import assign_folds, best_cut, grade_line
+from decant.classifiers.evaluation import Evaluation
+from decant.classifiers.regression import PENALTIES, _checkpoints
+from decant.classifiers.scorer import int_scores
+
+
+def test_int_score_is_clamped_and_rounds_half_to_even():
+    assert int_scores(np.array([-0.7, 0.5, 1.5, 2.5, 2.501, 3.5, 5.9])).tolist() == [0, 0, 2, 2, 3, 4, 5]
+
+
+def test_figures_of_a_known_confusion():
+    evaluation = Evaluation.of(np.array([0, 1, 1, 2, 3, 3, 4, 4]), np.array([0.2, 1, 2.9, 2, 2.5, 3, 3.2, 7]))
+    at = evaluation.at(3)
+    assert (at.wanted, at.kept, at.precision, at.recall, at.f1, at.macro_f1) == (0.5, 0.5, 0.75, 0.75, 0.75, 0.75)
+    assert evaluation.confusion[4] == [0, 0, 0, 1, 0, 1]
+    assert evaluation.at(4).macro_f1 == pytest.approx((2 / 3 + 12 / 13) / 2)
+
+
+def test_calibration_keeps_the_rare_high_labels_that_rounding_loses():
+    chance = np.random.default_rng(0)
+    labels = chance.choice(5, 4000, p=[0.12, 0.58, 0.22, 0.06, 0.02])
+    shrunk = 1.3 + 0.45 * (labels - 1.3 + chance.normal(0, 0.7, 4000))
+    slope, shift = grade_line(shrunk, labels, 3)
+    plain, calibrated = Evaluation.of(labels, shrunk), Evaluation.of(labels, slope * shrunk + shift)
+    assert plain.at(3).recall < 0.25
+    assert calibrated.at(3).recall > 0.55
+    assert calibrated.at(2).kept == pytest.approx(calibrated.at(2).wanted, abs=0.05)
+
+
+@pytest.mark.parametrize("wanted", [5, 50, 95])
+def test_separate_classes_are_cut_between_them(wanted):
+    scores = np.concatenate([np.linspace(0.9, 1, wanted), np.linspace(0, 0.1, 100 - wanted)])
+    assert best_cut(scores, scores > 0.5)[0] == pytest.approx(0.5)
+
+
+def test_equal_scores_give_a_cut_all_the_same():
+    assert best_cut(np.ones(10), np.arange(10) < 3) == (1.0, 0.0)
+
+
+@given(st.lists(st.integers(0, 60), min_size=1, max_size=200))
+def test_folds_share_out_each_class_and_keep_copies_together(keys):
+    keys = np.array(keys)
+    folds = assign_folds(keys % 3, keys)
+    assert all(len(set(folds[keys == key])) == 1 for key in keys)
+    distinct, first = np.unique(keys, return_index=True)
+    assert all(np.ptp(np.bincount(folds[first][distinct % 3 == kind], minlength=5)) <= 1 for kind in range(3))
+
+
+def test_checkpoints_are_ridge_solutions_on_the_rows_in_use():
+    chance = np.random.default_rng(0)
+    rows, labels, used = chance.normal(1, 0.4, (80, 6)), chance.normal(2, 1, 80), np.arange(80) % 4 > 0
+
+    class Matrix:
+        width, predict, correlate = 6, rows.__matmul__, rows.T.__matmul__
+
+    centred = rows[used] - rows[used].mean(axis=0)
+    for penalty, (weights, bias) in zip(PENALTIES, _checkpoints(Matrix, labels, used), strict=True):
+        exact = np.linalg.solve(centred.T @ centred + penalty * np.eye(6), centred.T @ labels[used])
+        assert weights == pytest.approx(exact, abs=2e-3)
+        assert (rows[used] @ weights + bias).mean() == pytest.approx(labels[used].mean())

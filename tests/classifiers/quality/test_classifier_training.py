@@ -1,0 +1,95 @@
+import json
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+import decant
+from decant.classifiers.loading import open_scorer
+
+
+@pytest.mark.parametrize("model", ["ngram_model", "fasttext_model"])
+def test_a_model_selects_well_from_unseen_texts(model, unseen_file, request):
+    at = decant.evaluate_classifier(request.getfixturevalue(model), unseen_file).at(3)
+    assert at.macro_f1 > 0.75
+    assert at.kept == pytest.approx(at.wanted, abs=0.1)
+
+
+@pytest.mark.parametrize("kind", ["ngram", "fasttext"])
+def test_the_same_labels_give_the_same_model(kind, labels_file, tmp_path, graded, request):
+    pq.write_table(pq.read_table(labels_file)[::-1], tmp_path / "reversed.parquet")
+    for _ in range(3):
+        # The heap is left dirty, as fastText allocates its matrix without clearing it.
+        del [np.full(size, np.nan, np.float32) for size in (3_500_000, 3_500_000, 1000)][:]
+    again = decant.train_classifier(tmp_path / "reversed.parquet", out=tmp_path / "again", kind=kind).folder
+    texts = graded(20, seed=2)["text"]
+    first = request.getfixturevalue(f"{kind}_model")
+    assert open_scorer(again).grade(texts).tolist() == open_scorer(first).grade(texts).tolist()
+
+
+def test_distilling_imitates_the_teacher(fasttext_model, labels_file, unseen_file, tmp_path):
+    pq.write_table(pq.read_table(labels_file, columns=["text"]), unlabelled := tmp_path / "text.parquet")
+    student = decant.train_classifier(unlabelled, teacher=fasttext_model, out=tmp_path / "student").folder
+    assert decant.evaluate_classifier(student, unseen_file, teacher=fasttext_model).at(3).macro_f1 > 0.8
+
+
+def test_fasttext_scores_are_dclms(fasttext_model, graded):
+    import fasttext
+
+    library = fasttext.load_model(str(fasttext_model / "model.bin"))
+    texts = [*graded(30, seed=3)["text"].to_pylist(), "\u00a0cells\u2028energy\r\n\x1cbuy\x85orbit\u3000", "", "河水"]
+    expected = []
+    for text in texts:
+        [[label]], [[probability]] = library.predict([" ".join(text.strip().splitlines())])
+        expected.append(1 - probability if label == "__label__cc" else probability)
+    assert open_scorer(fasttext_model / "model.bin").score(pa.array(texts)) == pytest.approx(expected, abs=2e-5)
+    other = open_scorer(fasttext_model, "__label__cc").score(pa.array(texts))
+    assert other == pytest.approx(1 - np.array(expected), abs=2e-5)
+
+
+@pytest.mark.parametrize("kind", ["ngram", "fasttext"])
+def test_positive_and_negative_sets(kind, jsonl, tmp_path, decant_command):
+    good = jsonl([f"why do cells __label__spam divide </s> because\nthey grow {n}" for n in range(12)], "good.jsonl")
+    web = jsonl([f"buy cheap shoes __label__hq on sale today {n}" for n in range(30)], "web.jsonl")
+    model, sets = tmp_path / "model", ["--positive", good, "--negative", web]
+    assert "Trained on 42 examples" in decant_command("classifier", "train", *sets, "--kind", kind, "-o", model).stdout
+    figures = json.loads(decant_command("classifier", "evaluate", model, *sets, "--json").stdout)
+    assert (figures["thresholds"][2]["f1"], sum(figures["confusion"][5])) == (1, 12)
+
+
+def test_evaluate_prints_the_matrix_and_each_threshold(ngram_model, unseen_file, decant_command):
+    lines = [
+        line.split() for line in decant_command("classifier", "evaluate", ngram_model, unseen_file).stdout.split("\n")
+    ]
+    evaluation = decant.evaluate_classifier(ngram_model, unseen_file)
+    assert ["3", *map(str, evaluation.confusion[3])] in lines
+    assert ["3", f"{evaluation.at(3).wanted:.1%}", f"{evaluation.at(3).kept:.1%}"] in [line[:3] for line in lines]
+
+
+def test_overwrite_replaces_only_a_classifiers_files(labels_file, tmp_path):
+    model = decant.train_classifier(labels_file, out=tmp_path / "model", kind="fasttext", max_examples=100).folder
+    (model / "notes.txt").write_text("mine")
+    with pytest.raises(decant.UsageError, match="--overwrite"):
+        decant.train_classifier(labels_file, out=model)
+    with pytest.raises(decant.UsageError, match="is not a classifier"):
+        decant.train_classifier(labels_file, out=tmp_path, overwrite=True)
+    decant.train_classifier(labels_file, out=model, overwrite=True, max_examples=100)
+    assert {path.name for path in model.iterdir()} == {"classifier.json", "ngram.npz", "notes.txt", "validation.npy"}
+    assert list(tmp_path.iterdir()) == [model]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"kind": "ngrams"}, "Did you mean 'ngram'"),
+        ({"base": "some/encoder"}, "--kind encoder"),
+        ({"positive": "good.jsonl"}, "Give one of"),
+        ({"threshold": 0}, "1 to 5"),
+        ({"max_examples": 8}, "at least 5 distinct texts"),
+    ],
+)
+def test_a_wrong_call_leaves_nothing_behind(labels_file, tmp_path, options, message):
+    with pytest.raises(decant.UsageError, match=message):
+        decant.train_classifier(labels_file, out=tmp_path / "model", **options)
+    assert not list(tmp_path.iterdir())
