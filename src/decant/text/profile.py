@@ -58,10 +58,10 @@ class WordShapes(NamedTuple):
 
 
 _SMALL, _CAPITAL, _CASELESS, _DIGIT, _SPACE, _PUNCTUATION, _SYMBOL, _PICTOGRAPH, _BROKEN, _NON_ASCII, _RUN = range(11)
-_KIND_OF_CATEGORY = {
-    **{"L": _CASELESS, "M": _CASELESS, "N": _DIGIT, "Z": _SPACE, "P": _PUNCTUATION, "S": _SYMBOL, "C": _BROKEN},
-    **{"Ll": _SMALL, "Lu": _CAPITAL, "Lt": _CAPITAL, "So": _PICTOGRAPH, "Cf": _CASELESS},
-}
+_KIND_OF_CLASS = dict(
+    zip("LMNZPSC", (_CASELESS, _CASELESS, _DIGIT, _SPACE, _PUNCTUATION, _SYMBOL, _BROKEN), strict=True)
+)
+_KIND_OF_CATEGORY = {"Ll": _SMALL, "Lu": _CAPITAL, "Lt": _CAPITAL, "So": _PICTOGRAPH, "Cf": _CASELESS}
 
 
 @dataclass(frozen=True)
@@ -115,7 +115,7 @@ class Profile:
 
 @cache
 def _kinds() -> Bytes:
-    of_category = [_KIND_OF_CATEGORY.get(name, _KIND_OF_CATEGORY[name[0]]) for name in CATEGORIES]
+    of_category = [_KIND_OF_CATEGORY.get(name, _KIND_OF_CLASS[name[0]]) for name in CATEGORIES]
     kinds = np.array(of_category, np.uint8)[categories()]
     kinds[flags() & Flag.SPACE.value != 0] = _SPACE
     kinds[ord("\N{REPLACEMENT CHARACTER}")] = _BROKEN
