@@ -1,10 +1,11 @@
 """`decant run fineweb --only minhash` against datatrove's four stages, Parquet to Parquet on one core.
 
-The text is a seeded recombination of real sentences, with no copies. Each side first runs on a few documents, so that
-imports are left out; Decant's whole command is timed as well.
+The text is a seeded recombination of real sentences, with no copies. Both sides run as commands; a side's start-up is
+its cost on three documents.
 """
 
-import resource
+import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -12,20 +13,16 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+import pyarrow.parquet as pq
 from dedup_corpus import joined, sentences, write_texts
-from harness import arguments, ask_peer, cpu_seconds, print_table
-
-import decant
+from harness import ONE_THREAD, arguments, cpu_seconds, print_table
 
 SENTENCES = 32  # in a document, which makes it about 3 kB
 
 
-def command_seconds(source: Path, out: Path) -> float:
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    words = ["run", "fineweb", source, "-o", out, "--only", "minhash", "--workers", "1"]
-    subprocess.run([sys.executable, "-m", "decant", *words], check=True, capture_output=True)
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+def run(command: list[object], source: Path, out: Path) -> None:
+    shutil.rmtree(out, ignore_errors=True)
+    subprocess.run([*command, out, source], env=os.environ | ONE_THREAD, check=True, capture_output=True)
 
 
 def main() -> None:
@@ -34,26 +31,24 @@ def main() -> None:
     options = parser.parse_args()
     pool = sentences(options.data, 20, 400)
     texts = joined(pool, np.random.default_rng(0).integers(len(pool), size=(options.documents, SENTENCES)))
+    sides = {
+        "datatrove": (1, [options.peer_python, Path(__file__).parent / "peers" / "dedup_datatrove.py"]),
+        "Decant": (3, [sys.executable, "-m", "decant", "run", "fineweb", "--only", "minhash", "--workers", "1", "-o"]),
+    }
+    rows, costs = [], []
     with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        write_texts(texts, folder / "in", 0, 0)
-        write_texts(texts.take([0, 0, 1]), folder / "few", 0, 0)
-        run = partial(decant.run, "fineweb", out=folder / "out", only="minhash", workers=1, overwrite=True)
-        run(folder / "few")
-        kept = run(folder / "in").kept
-        own = cpu_seconds(partial(run, folder / "in"), repeats=3)
-        whole = command_seconds(folder / "in", folder / "command")
-        peer = ask_peer(options.peer_python, "dedup_datatrove.py", folder / "in", folder / "peer")
-    print(f"{len(texts):,} documents, {texts.nbytes / 1e6:.0f} MB of text")
-    times = (
-        ("datatrove", peer["seconds"], peer["kept"]),
-        ("Decant", own, kept),
-        ("Decant, with start-up", whole, kept),
-    )
-    rows = [
-        (tool, f"{count:,}", f"{seconds:.2f}", f"{peer['seconds'] / seconds:.0f}") for tool, seconds, count in times
-    ]
-    print_table(("Tool", "Kept", "CPU s", "Speed, datatrove = 1"), rows)
+        many, few, out = (Path(name, part) for part in ("many", "few", "out"))
+        write_texts(texts, many, 0, 0)
+        write_texts(texts.take([0, 0, 1]), few, 0, 0)
+        for tool, (repeats, command) in sides.items():
+            start = cpu_seconds(partial(run, command, few, out), repeats=3)
+            whole = cpu_seconds(partial(run, command, many, out), repeats)
+            kept = sum(pq.read_metadata(path).num_rows for path in out.glob("data/**/*.parquet"))
+            rows.append((tool, f"{kept:,}", f"{whole:.2f}", f"{start:.2f}"))
+            costs.append(np.array([whole, whole - start]))
+    print_table(("Tool", "Kept", "CPU s", "Of which start-up"), rows)
+    gross, net = costs[0] / costs[1]
+    print(f"\nOn {texts.nbytes / 1e6:.0f} MB of text, Decant is {gross:.0f} times as fast; {net:.0f} without start-up.")
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@
 
 By default, documents have about 300 bytes, and one in twenty is the same text: a million of 20 million.
 `--like-dclm` gives them DCLM's length instead, and its 4.8 copies of each. Memory is the peak resident set of the
-largest process, mapped files included.
+largest process, mapped files included. The time per document leaves out start-up.
 """
 
 import json
@@ -47,9 +47,9 @@ def measure(words: list[object], out: Path) -> tuple[float, int, Counter[str], i
     scratch, files = Counter[str](), 0
     while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
         with suppress(FileNotFoundError):
-            sizes = {kind: _sizes(out / ".decant-work" / kind) for kind in ("documents", "steps")}
-            scratch |= Counter({kind: sum(found) for kind, found in sizes.items()})
-            files = max(files, sum(map(len, sizes.values())))
+            shuffled, everything = _sizes(out / ".decant-work" / "steps"), _sizes(out / ".decant-work")
+            scratch |= Counter(shuffle=sum(shuffled), all=sum(everything))
+            files = max(files, len(everything))
         sleep(0.5)
     process.returncode = os.waitstatus_to_exitcode(ended[1])
     if process.returncode:
@@ -70,8 +70,8 @@ def main() -> None:
     parser.add_argument("--like-dclm", action="store_true")
     options = parser.parse_args()
     choices = ["--only", options.only, *(f"--set={setting}" for setting in options.set)]
-    rows = []
-    for documents in (100, *options.documents):  # the first compiles the kernels
+    rows, times = [], []
+    for documents in (100, 100, *options.documents):  # the first compiles the kernels, the second is the start-up
         with tempfile.TemporaryDirectory() as name:
             source, out = Path(name, "in"), Path(name, "out")
             # A child's peak memory starts at its parent's, so this process stays small.
@@ -80,11 +80,13 @@ def main() -> None:
             seconds, memory, scratch, files = measure([options.recipe, source, *choices], out)
             counts = json.loads((out / "run.json").read_text())["counts"]
             steps = ", ".join(f"{name} {step['cpu_seconds']:.1f}" for name, step in counts["steps"].items())
-            sizes = (scratch["documents"], scratch["steps"], sum(_sizes(out / "minhash")))
-        figures = (f"{1e6 * seconds / documents:.2f}", f"{memory / 1e6:.0f}", *(size // documents for size in sizes))
+            sizes = (scratch["all"], scratch["shuffle"], sum(_sizes(out / "minhash")))
+        times.append(seconds)
+        net = seconds - times[:2][-1]
+        figures = (f"{1e6 * net / documents:.2f}", f"{memory / 1e6:.0f}", *(size // documents for size in sizes))
         rows.append((f"{documents:,}", f"{counts['removed']:,}", *figures, files, f"{seconds:.1f}: {steps}"))
-    sizes_header = ("Spool B/document", "Shuffle B/document", "Index B/document")
-    print_table(("Documents", "Removed", "µs/document", "Peak MB", *sizes_header, "Work files", "CPU s"), rows[1:])
+    sizes_header = ("Scratch B/document", "Of which shuffle", "Index B/document")
+    print_table(("Documents", "Removed", "µs/document", "Peak MB", *sizes_header, "Work files", "CPU s"), rows[2:])
 
 
 if __name__ == "__main__":

@@ -112,11 +112,12 @@ class DocumentDedup(GlobalStep):
         verdict_of = np.full(len(batch), -1)
         verdict_of[rows[lost]] = lost
         survivors = verdicts["survivor"].take(pa.array(verdict_of, mask=verdict_of < 0)).combine_chunks()
+        survived = np.where(verdict_of < 0, sizes, 0)
         if self.records_size or self.annotate:
             batch = with_column(batch, f"{self.method}_cluster_size", pa.array(sizes))
         if self.annotate:
             batch = with_column(batch, f"{self.method}_duplicate_of", survivors.cast(pa.string()))
-            return Outcome(batch=batch, counts={"copies marked": len(lost)})
+            return Outcome(batch=batch, counts={"copies marked": len(lost)}, cluster_size=survived)
         return Outcome(
             batch=batch,
             reason=reasons([self.reason], np.minimum(verdict_of, 0)),
@@ -124,6 +125,7 @@ class DocumentDedup(GlobalStep):
             limit=np.full(len(batch), self.similarity_floor() or np.nan),
             duplicate_of=survivors,
             counts=_token_counts(batch, rows[lost]),
+            cluster_size=survived,
         )
 
     def _ranks(self, batch: pa.Table) -> np.ndarray:
