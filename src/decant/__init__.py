@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from decant.analysis.annotate import annotate
+    from decant.analysis.discover import discover
+    from decant.analysis.stats import stats
     from decant.api import Result, fetch, run, step
     from decant.classifiers.training import evaluate_classifier, train_classifier
     from decant.errors import DecantError, UsageError
@@ -19,10 +21,12 @@ __all__ = [
     "Result",
     "UsageError",
     "annotate",
+    "discover",
     "evaluate_classifier",
     "extract",
     "fetch",
     "run",
+    "stats",
     "step",
     "train_classifier",
 ]
@@ -34,6 +38,8 @@ _HOMES = {
     "LocalStep": "steps.base",
     "Outcome": "steps.base",
     "annotate": "analysis.annotate",
+    "discover": "analysis.discover",
+    "stats": "analysis.stats",
     "evaluate_classifier": "classifiers.training",
     "train_classifier": "classifiers.training",
     "extract": "extraction.extractor",

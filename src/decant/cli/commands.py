@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import typer
 
 from decant import __version__
-from decant.cli import annotate, classifier, simulate
+from decant.cli import annotate, classifier, simulate, statistics
 from decant.errors import UsageError
 from decant.formats.storage import without_secrets
 from decant.recipes.yaml_text import Typed
@@ -160,6 +160,8 @@ def fetch(
 
 
 app.command()(annotate.annotate)
+app.command()(statistics.stats)
+app.command()(statistics.discover)
 
 
 def _choices(
@@ -193,5 +195,6 @@ def _run(recipe: str, inputs: list[Any], out: str, **options: Any) -> None:
         typer.echo("Interrupted. The same command resumes.", err=True)
         raise
     print_summary(result)
+    statistics.print_contamination(result.manifest)
     if result.damage:
         raise typer.Exit(DAMAGED_INPUT_STATUS)

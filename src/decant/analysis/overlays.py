@@ -1,0 +1,99 @@
+"""Small SVG charts that lay several series over each other. Drawing 76 of them takes milliseconds."""
+
+from collections.abc import Mapping, Sequence
+from functools import reduce
+from html import escape
+from operator import add
+
+import numpy as np
+
+from decant.steps.rules import Rule
+from decant.text.histograms import HIGHS, LOWS, Histogram
+
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#555555")  # Okabe and Ito's
+
+_WIDTH, _LEFT, _RIGHT, _TOP, _BOTTOM = 400, 46, 384, 30, 170
+_BARS, _TICKS = 40, 5
+_LONGEST_LABEL = 26
+
+
+def histogram_chart(title: str, series: Mapping[str, Histogram], rule: Rule | None = None) -> str:
+    """Each as shares of its own total, on a square-root scale that shows the tails. What `rule` removes is shaded."""
+    edges = _edges(reduce(add, series.values()), [rule.limit] if rule else [])
+    xs = np.linspace(_LEFT, _RIGHT, len(edges))
+    shares = np.array([histogram.bars(edges) / max(histogram.total, 1) for histogram in series.values()])
+    marks = [_y_label(shares.max() * part**2, part, "{:.0%}") for part in (0, 0.5, 1)]
+    if rule:
+        at = float(np.interp(rule.limit, edges, xs))
+        start, stop = (_LEFT, at) if rule.comparison.startswith("<") else (at, _RIGHT)
+        marks.append(f'<path d="M{start:.1f} {_TOP}H{stop:.1f}V{_BOTTOM}H{start:.1f}z" fill="#8882"/>')
+        marks.append(f'<path d="M{at:.1f} {_TOP}V{_BOTTOM}" stroke="#222" stroke-dasharray="4 3"/>')
+    for heights, colour in zip(np.sqrt(shares / shares.max()), COLOURS, strict=False):
+        steps = "".join(f"V{_y(height):.1f}H{x:.1f}" for height, x in zip(heights, xs[1:], strict=True))
+        paint = f'stroke="{colour}" fill="{colour}" fill-opacity="{0.25 if len(series) <= 2 else 0}"'
+        marks.append(f'<path d="M{_LEFT} {_BOTTOM}{steps}V{_BOTTOM}" {paint}/>')
+    ticks = np.unique(np.linspace(0, len(edges) - 1, _TICKS).round().astype(int))
+    marks += [_text(xs[tick], _BOTTOM + 14, number(edges[tick]), "middle") for tick in ticks]
+    return _chart(title, marks, list(series) if len(series) > 1 else [])
+
+
+def trend_chart(title: str, steps: Sequence[str], series: Mapping[str, Sequence[float]]) -> str:
+    """A line for each of the first few series, over two or more steps."""
+    xs, shown = np.linspace(_LEFT, _RIGHT, len(steps)), list(series)[: len(COLOURS)]
+    most = max(max(series[name]) for name in shown) or 1
+    marks = [_y_label(most * part, part, "{:.3g}") for part in (0, 0.5, 1)]
+    for name, colour in zip(shown, COLOURS, strict=False):
+        points = " ".join(f"{x:.1f},{_y(value / most):.1f}" for x, value in zip(xs, series[name], strict=True))
+        marks.append(f'<polyline points="{points}" stroke="{colour}" stroke-width="2" fill="none"/>')
+    marks += [_text(_LEFT, _BOTTOM + 14, steps[0], "start"), _text(_RIGHT, _BOTTOM + 14, steps[-1], "end")]
+    return _chart(title, marks, shown)
+
+
+def number(value: float) -> str:
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+
+
+def printable(text: str) -> str:
+    """Control characters are not valid in SVG, and on a terminal they act."""
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+
+
+def _edges(pooled: Histogram, include: Sequence[float]) -> np.ndarray:
+    """They span all but the outermost documents: evenly, or by ratio where a count has a long tail."""
+    low, median, high = pooled.quantile([0.002, 0.5, 0.998])
+    low, high = min([low, *include]), max([high, *include])
+    exact = LOWS[pooled.bins][LOWS[pooled.bins] < 100], HIGHS[pooled.bins][LOWS[pooled.bins] < 100]
+    is_count = high > 1 and np.array_equal(*exact) and not (exact[0] % 1).any()
+    if high > 8 * max(median, 2):
+        edges = np.geomspace(low + 1, high + 1, _BARS + 1) - 1
+    else:
+        edges = np.linspace(low, high if high > low else low + 1, _BARS + 1)
+    return np.unique([*edges.round(), np.ceil(edges[-1]) + 1]) if is_count else edges
+
+
+def _y(height: float) -> float:
+    return _BOTTOM - height * (_BOTTOM - _TOP)
+
+
+def _y_label(value: float, height: float, form: str) -> str:
+    line = f'<path d="M{_LEFT} {_y(height):.0f}H{_RIGHT}" stroke="#ddd"/>'
+    return line + _text(_LEFT - 5, _y(height) + 4, form.format(value), "end")
+
+
+def _text(x: float, y: float, text: str, anchor: str, colour: str = "#555") -> str:
+    shown = printable(text[: _LONGEST_LABEL + 1])
+    shown = shown if len(shown) <= _LONGEST_LABEL else shown[: _LONGEST_LABEL - 1] + "…"
+    return f'<text x="{x:.0f}" y="{y:.0f}" text-anchor="{anchor}" fill="{colour}">{escape(shown)}</text>'
+
+
+def _chart(title: str, marks: list[str], legend: Sequence[str]) -> str:
+    keys = [
+        _text(_LEFT + 175 * (index % 2), _BOTTOM + 32 + 14 * (index // 2), f"■ {name}", "start", colour)
+        for index, (name, colour) in enumerate(zip(legend, COLOURS, strict=False))
+    ]
+    height = _BOTTOM + 26 + 14 * ((len(keys) + 1) // 2)
+    return (
+        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {_WIDTH} {height}" font-family="sans-serif" '
+        f'font-size="11" role="img"><rect width="100%" height="100%" fill="#fff"/>'
+        f'<text x="8" y="17" font-size="13" font-weight="bold">{escape(title)}</text>{"".join(marks + keys)}</svg>'
+    )

@@ -1,0 +1,152 @@
+"""`decant stats` and `decant discover`, and the rates that follow a run with `decontaminate`."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+_INPUT = "a file, folder, glob or address, as for `decant run`."
+_ROWS_SHOWN = 10
+_MOST_RATES = 60
+
+Metrics = Annotated[list[str] | None, typer.Option(metavar="NAME,...", help="Only these metrics. Default: 76.")]
+Where = Annotated[list[str] | None, typer.Option(metavar="CONDITION", help="Only documents of which this SQL is true.")]
+Files = Annotated[int | None, typer.Option(min=1, help="Take a seeded sample of this many input files.")]
+Settings = Annotated[
+    list[str] | None, typer.Option("--set", metavar="STEP.OPTION=VALUE", help="An option of input or extract.")
+]
+Workers = Annotated[int | None, typer.Option(min=0, help="Tasks at once. Default: one per core.")]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace what this command wrote there before.")]
+
+
+def stats(
+    inputs: Annotated[list[str], typer.Argument(help=f"Each {_INPUT}")],
+    out: Annotated[str, typer.Option("--out", "--output", "-o", metavar="DIR", help="The folder.")] = "decant-stats",
+    by: Annotated[
+        str | None, typer.Option(metavar="dump|domain|language", help="Group by this, or any column.")
+    ] = None,
+    top: Annotated[int, typer.Option(help="List this many of the largest groups, and the rest as one.")] = 100,
+    metrics: Metrics = None,
+    phrase: Annotated[
+        list[str] | None, typer.Option(help="Count this in place of the marker phrases. May be repeated.")
+    ] = None,
+    phrases: Annotated[Path | None, typer.Option(metavar="FILE", help="The same, with one phrase a line.")] = None,
+    where: Where = None,
+    files: Files = None,
+    settings: Settings = None,
+    workers: Workers = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Histograms of document metrics, marker phrases and top domains, as Parquet and plots."""
+    from decant.analysis.overlays import number
+    from decant.analysis.stats import stats
+    from decant.formats.lists import read_list
+
+    listed = [*(phrase or ()), *(read_list(phrases) if phrases else ())] if phrase or phrases else None
+    shared = {"metrics": metrics, "where": where, "files": files, "workers": workers, "overwrite": overwrite}
+    found = _call(stats, inputs, out, settings=settings, by=by, top=top, phrases=listed, **shared)
+    rows = found.summary.to_pylist()
+    if by:
+        words = [row for row in rows if row["metric"] == "real_words"][:_ROWS_SHOWN]
+        cells = [(row["group"], f"{row['documents']:,}", number(row["median"])) for row in words]
+        _print_table((by, "Documents", "Median words"), cells)
+    else:
+        columns = ("mean", "p05", "median", "p95")
+        _print_table(("Metric", *columns), [(row["metric"], *(number(row[name]) for name in columns)) for row in rows])
+    groups = f" in {found.groups:,} groups" if by else ""
+    left_out = f", leaving out {found.without_text:,} with no text" if found.without_text else ""
+    _finish(found.damage, f"Measured {found.documents:,} documents{groups}{left_out}: {found.out / 'stats.html'}")
+
+
+def discover(
+    good: Annotated[str, typer.Argument(help=f"Text like what you want: {_INPUT}")],
+    bad: Annotated[str, typer.Argument(help="Text with more of what you do not want.")],
+    out: Annotated[
+        str, typer.Option("--out", "--output", "-o", metavar="PATH", help="A folder, or a .yaml file for the rules.")
+    ] = "decant-discover",
+    max_loss: Annotated[float, typer.Option(help="The share of GOOD that all the rules may remove.")] = 0.04,
+    min_effect: Annotated[float, typer.Option(help="How much more of BAD than of GOOD a rule must remove.")] = 0.02,
+    max_rules: Annotated[int, typer.Option(help="Propose at most this many.")] = 5,
+    sample: Annotated[int, typer.Option(help="Documents to draw from each corpus.")] = 50_000,
+    metrics: Metrics = None,
+    where: Where = None,
+    files: Files = None,
+    settings: Settings = None,
+    workers: Workers = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Find the metrics that tell a bad corpus from a good one, and write rules that `decant run` takes."""
+    from decant.analysis.discover import discover
+
+    limits = {"max_loss": max_loss, "min_effect": min_effect, "max_rules": max_rules, "sample": sample}
+    shared = {"metrics": metrics, "where": where, "files": files, "workers": workers, "overwrite": overwrite}
+    found = _call(discover, good, bad, out, settings=settings, **limits, **shared)
+
+    def removes(proposal: Any) -> tuple[str, ...]:
+        return str(proposal.rule), f"{proposal.bad_removed:.1%}", f"{proposal.good_removed:.1%}"
+
+    ranking = []
+    for ranked in found.ranking[:_ROWS_SHOWN]:
+        rule, *shares = removes(ranked.proposal) if ranked.proposal else ("", "", "")
+        ranking.append((ranked.metric, f"{ranked.distance:.3f}", rule.removeprefix(ranked.metric), *shares))
+    _print_table(("Metric", "Distance", "Remove if", "Of bad", "Of good"), ranking)
+    _print_table(("Proposed rules, in order", "Of bad", "Of good"), list(map(removes, found.rules)))
+    verdict = f"Apply them with: decant run {found.recipe} INPUT -o OUT"
+    nothing = f"No rule is proposed: none removes clearly more of BAD than of GOOD, and under {max_loss:.0%} of GOOD."
+    compared = f"Compared {found.sampled[0]:,} good and {found.sampled[1]:,} bad documents: {found.page}"
+    _finish(found.damage, compared, verdict if found.rules else nothing)
+
+
+def print_contamination(manifest: Mapping[str, Any]) -> None:
+    """Nothing, unless a step of the run looked for benchmarks."""
+    for name, step in manifest["counts"]["steps"].items():
+        used = manifest["resources"].get(name, {})
+        if not any("too_short" in source for source in used.values()):
+            continue
+        from decant.steps.decontaminate import rates
+
+        found = rates(step["counts"])
+        cells = [(*rate[:2], f"{rate.contaminated:,}", f"{rate.contaminated / rate.documents:.3%}") for rate in found]
+        _print_table(("Dump", "Benchmark", "Contaminated", "Rate"), cells[:_MOST_RATES])
+        if len(cells) > _MOST_RATES:
+            print("run.json has the rest.")
+        for benchmark, source in used.items():
+            if int(source["too_short"]):
+                print(f"{benchmark}: {source['too_short']} of {source['items']} items are too short to look for.")
+
+
+def _call(analysis: Any, *arguments: Any, settings: list[str] | None, **options: Any) -> Any:
+    from decant.cli.commands import parse_settings
+    from decant.cli.display import progress_display
+
+    with progress_display() as progress:
+        return analysis(*arguments, settings=parse_settings(settings), progress=progress, **options)
+
+
+def _print_table(header: Sequence[str], rows: Sequence[Iterable[str]]) -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Column, Table
+
+    from decant.analysis.overlays import printable
+
+    columns = [Column(printable(name), justify="right", overflow="fold") for name in header]
+    columns[0].justify = "left"
+    table = Table(*columns, box=box.SIMPLE_HEAD, pad_edge=False)
+    for row in rows:
+        table.add_row(*map(printable, row))
+    if rows:
+        Console(markup=False, highlight=False, emoji=False).print(table)
+
+
+def _finish(damage: Sequence[str], *lines: str) -> None:
+    from decant.analysis.overlays import printable
+    from decant.cli.commands import DAMAGED_INPUT_STATUS
+    from decant.formats.storage import without_secrets
+
+    warnings = ["Some input was damaged:", *(f"  {line}" for line in damage[:_ROWS_SHOWN])] if damage else []
+    for line in (*warnings, *lines):
+        print(printable(without_secrets(line)))
+    if damage:
+        raise typer.Exit(DAMAGED_INPUT_STATUS)
