@@ -9,8 +9,10 @@ from hypothesis import strategies as st
 import decant
 from decant.dedup.bloom import BLOCK_BYTES, keys_per_block, plan_shards
 from decant.dedup.bloom_kernels import BloomFilter, paragraph_keys, without_paragraphs
-from decant.engine import plan
-from decant.formats import reading
+from decant.demo import sample_crawl
+from decant.errors import DecantError
+from decant.steps.base import Job
+from decant.steps.bloom import Bloom
 
 
 def prose(seed, words=40):
@@ -33,8 +35,23 @@ def plain_bloom(texts, n, threshold):
         yield share, text if kept == lines else "\n".join(kept).strip()
 
 
-def run_bloom(source, out, workers=1, **options):
-    return decant.run({"steps": {"bloom": options}}, source, out, workers=workers)
+def batches(texts, size):
+    return (pa.table({"text": texts, "id": texts}).slice(at, size) for at in range(0, len(texts), size))
+
+
+def outcomes(step, tasks, folder, batch_size, order=list):
+    """Drive the step as a run does."""
+    job = Job(scratch=folder, artifacts=folder, tasks=len(tasks))
+    for task, texts in enumerate(tasks):
+        with step.emit(job, task) as add:
+            for batch in batches(texts, batch_size):
+                add(batch)
+    step.decide(job, {}, lambda phase: list(map(phase.run, order(range(phase.tasks)))))
+    return [each for task, texts in enumerate(tasks) for each in step.apply(job, task, batches(texts, batch_size))]
+
+
+def kept_texts(found):
+    return [text for each in found for text in each.batch["text"].filter(each.reason.is_null()).to_pylist()]
 
 
 @given(
@@ -84,7 +101,8 @@ def test_copies_go_and_first_occurrences_stay(jsonl, tmp_path, rows):
         "unspaced copy": "".join(map(chr, range(0x4E01, 0x4E40))),
         "empty": "",
     }
-    result = run_bloom(jsonl([{"id": name, "text": text} for name, text in texts.items()]), tmp_path / "out")
+    source = jsonl([{"id": name, "text": text} for name, text in texts.items()])
+    result = decant.run({"steps": ["bloom"]}, source, tmp_path / "out", workers=1)
     edits = {"shares a footer": f"{prose(2)}\n\n{short}", "repeats itself": prose(3)}
     assert {row["id"]: row["text"] for row in rows(result.out)} == {
         name: text for name, text in (texts | edits).items() if "copy" not in name
@@ -94,37 +112,40 @@ def test_copies_go_and_first_occurrences_stay(jsonl, tmp_path, rows):
     assert result.manifest["counts"]["steps"]["bloom"]["counts"] == {"paragraphs removed": 10, "shards": 1}
 
 
-@pytest.mark.parametrize("max_filter_bytes", [1 << 30, 1024])
-def test_workers_and_batches_change_nothing(max_filter_bytes, jsonl, tmp_path, rows, monkeypatch):
-    monkeypatch.setattr(plan, "MIN_TASK_BYTES", 1)
+@pytest.mark.parametrize("max_filter_bytes", [1 << 30, 4096, 1024])
+def test_batches_and_the_order_of_shards_change_nothing(max_filter_bytes, tmp_path):
     draw = random.Random(0)
-    for part in range(4):
-        path = jsonl([f"{prose(draw.randrange(60))}\n{prose(draw.randrange(60))}" for _ in range(50)], f"{part}.jsonl")
-    one = run_bloom(path.parent, tmp_path / "one", workers=2, max_filter_bytes=max_filter_bytes)
-    monkeypatch.setattr(reading, "_BATCH_ROWS", 3)
-    other = run_bloom(path.parent, tmp_path / "other", max_filter_bytes=max_filter_bytes)
-    assert rows(one.out) == rows(other.out)
-    lines = [line for row in rows(one.out) for line in row["text"].split("\n")]
-    assert len(set(lines)) == 60
-    assert (len(lines) == 60) == (max_filter_bytes > 1024)
+    tasks = [[f"{prose(draw.randrange(60))}\n{prose(draw.randrange(60))}" for _ in range(25)] for _ in range(6)]
+    step = Bloom(max_filter_bytes=max_filter_bytes)
+    kept = kept_texts(outcomes(step, tasks, tmp_path / "one", 100))
+    assert kept == kept_texts(outcomes(step, tasks, tmp_path / "other", 3, reversed))
+    lines = "\n".join(kept).split("\n")
+    assert set(lines) == {line for texts in tasks for text in texts for line in text.split("\n")}
+    assert (len(lines) == len(set(lines))) == (max_filter_bytes == 1 << 30)
 
 
-def test_a_small_filter_starts_afresh_and_never_saturates(jsonl, tmp_path):
-    result = run_bloom(jsonl([prose(n) for n in range(500)]), tmp_path / "out", max_filter_bytes=1024)
-    assert result.kept == 500
-    assert result.manifest["counts"]["steps"]["bloom"]["counts"]["shards"] == 18
+def test_a_small_filter_starts_afresh_and_never_saturates(tmp_path):
+    found = outcomes(Bloom(max_filter_bytes=1024), [list(map(prose, range(500)))], tmp_path, 64)
+    assert len(kept_texts(found)) == 500
+    assert sum(outcome.counts["shards"] for outcome in found) == 18
 
 
-def test_no_documents(jsonl, tmp_path):
-    assert run_bloom(jsonl([]), tmp_path / "out").documents == 0
+def test_decisions_never_hit_other_documents(tmp_path):
+    outcomes(Bloom(), [[prose(1), prose(1)]], tmp_path, 2)
+    job = Job(scratch=tmp_path, artifacts=tmp_path, tasks=1)
+    for texts in ([prose(1), prose(2)], [prose(1)], []):
+        with pytest.raises(DecantError, match="no longer those"):
+            list(Bloom().apply(job, 0, batches(texts, 2)))
+
+
+def test_no_documents(tmp_path):
+    assert outcomes(Bloom(), [[], []], tmp_path, 1) == []
 
 
 def test_recipe_dclm_on_the_sample_crawl(jsonl, tmp_path, decant_command, rows):
-    from decant.demo import sample_crawl
-
     sets = ["--positive", jsonl([f"why does {prose(n)}" for n in range(60)], "good.jsonl")]
     sets += ["--negative", jsonl([f"buy the {prose(-n)}" for n in range(1, 60)], "web.jsonl")]
-    decant_command("classifier", "train", "--kind", "fasttext", *sets, "-o", tmp_path / "model")
+    decant_command("classifier", "train", "--kind", "ngram", *sets, "-o", tmp_path / "model")
     words = ["run", "dclm", sample_crawl(), "-o", tmp_path / "out", "--embedded", "--skip", "token_count"]
     decant_command(*words, "--set", f"classifier.model={tmp_path / 'model'}")
     kept, removed = rows(tmp_path / "out"), rows(tmp_path / "out", "removed")

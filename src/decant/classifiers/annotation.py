@@ -16,7 +16,7 @@ from decant.errors import DecantError
 MOST_FAILURES_IN_A_ROW = 20
 MOST_ANSWERS_BEFORE_A_SCORE = 50
 
-ANSWERS_TYPE = pa.list_(pa.struct({"model": pa.string(), "score": pa.float64(), "answer": pa.string()}))
+ANSWERS_TYPE = pa.list_(pa.struct({"model": pa.string(), "score": pa.float64(), "answer": pa.large_string()}))
 
 Request = tuple["Juror", int]
 

@@ -23,10 +23,13 @@ _SEALED: dict[str, Any] = {
     "temp_directory": "",
     "threads": 1,
 }
-_MACROS = r"""CREATE MACRO under(name, sites) AS
-    list_bool_or([ends_with('.' || name, '.' || ltrim(lower(site), '.')) FOR site IN sites]);
-CREATE MACRO mentions(haystack, words) AS regexp_matches(haystack,
-    '(?i)(^|[^\pL\pM\pN])(' || array_to_string([regexp_escape(word) FOR word IN words], '|') || ')($|[^\pL\pM\pN])')"""
+_MACROS = r"""
+CREATE MACRO as_list(one VARCHAR) AS [one], (several VARCHAR[]) AS several;
+CREATE MACRO under(name, sites) AS
+    list_bool_or([ends_with('.' || name, '.' || ltrim(lower(site), '.')) FOR site IN as_list(sites)]);
+CREATE MACRO mentions(haystack, words) AS regexp_matches(haystack, '(?i)(^|[^\pL\pM\pN])('
+    || array_to_string([regexp_escape(word) FOR word IN as_list(words)], '|') || ')($|[^\pL\pM\pN])')
+"""
 _CHANGING_FUNCTIONS = """SELECT function_name FROM duckdb_functions()
     WHERE stability = 'VOLATILE' OR (stability <> 'CONSISTENT' AND len(parameters) = 0)"""
 _OTHER_ROWS = ("SUBQUERY", "WINDOW", "STAR", "POSITIONAL_REFERENCE", "PARAMETER")
