@@ -81,15 +81,13 @@ def main():
         for model, classify in libraries.items():
             library_seconds, library_kept, library_scores = by_library(classify, texts)
             seconds, kept, scores = by_step(Language(model=model), texts)
-            window_seconds, window_kept, _ = by_step(Language(model=model, windows=True), texts)
-            times = [f"{each / len(texts) * 1e6:.0f}" for each in (library_seconds, seconds, window_seconds)]
-            agreements = [f"{(each == library_kept).mean():.2%}" for each in (kept, window_kept)]
+            times = [f"{each / len(texts) * 1e6:.0f}" for each in (library_seconds, seconds)]
+            agreement = f"{(kept == library_kept).mean():.2%}"
             gap = f"{np.abs(scores - library_scores).max():.0e}"
-            rows.append([model.rpartition("/")[2], name, *times, *agreements, gap])
+            rows.append([model.rpartition("/")[2], name, *times, agreement, gap])
             verdicts.append(kept)
         print(f"  the two models decide alike on {np.equal(*verdicts).mean():.1%}")
-    times = ["Library, µs", "Decant, µs", "With windows, µs"]
-    print_table(["Model", "Texts", *times, "Same decision", "With windows", "Largest score gap"], sorted(rows))
+    print_table(["Model", "Texts", "Library, µs", "Decant, µs", "Same decision", "Largest score gap"], sorted(rows))
 
 
 if __name__ == "__main__":

@@ -76,18 +76,9 @@ def test_provenance(model):
     assert Language(model=model, languages=None).prepare() == {"model": {"source": str(model), "sha256": digest}}
 
 
-@pytest.mark.parametrize("windows", [False, True])
-def test_an_empty_batch_gets_the_columns(model, windows):
-    for step in (Language(windows=windows).embedded(), Language(model=model, languages=None, windows=windows)):
+def test_an_empty_batch_gets_the_columns(model):
+    for step in (Language().embedded(), Language(model=model, languages=None)):
         assert applied(step, []).batch.schema.types == [pa.string(), pa.string(), pa.float64()]
-
-
-def test_windows_give_way_to_the_whole_text_when_in_doubt(model, sentences):
-    english, russian = f"{sentences['eng_Latn']} ", f"{sentences['rus_Cyrl']} "
-    texts = [russian * 100, english * 50 + russian * 40, english, None]
-    whole, sampled = (applied(Language(model=model, languages="rus", windows=on), texts) for on in (False, True))
-    assert sampled.reason == whole.reason
-    assert (sampled.value == whole.value).tolist() == [False, True, True, True]
 
 
 def test_a_warm_prepare_imports_nothing_heavy(model):

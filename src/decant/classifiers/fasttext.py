@@ -20,8 +20,6 @@ _MOST_REMEMBERED_BYTES = 1 << 25
 class FastText:
     """Opening one needs no Numba once the model is in the cache. Not for use by two threads at once."""
 
-    window_doubt = 0.06
-
     def __init__(self, path: Path) -> None:
         self._arrays = compiled_arrays("fasttext-1", [path], lambda: _convert(FastTextFile(path)))
         self.labels: list[str] = self._arrays["labels"].tolist()

@@ -22,8 +22,6 @@ _LANES = 16  # rows of weights are padded to a multiple of this, for the vector 
 
 
 class LangId:
-    window_doubt = 1e-6  # naive Bayes is sure too soon
-
     def __init__(self, path: Path) -> None:
         self._arrays = compiled_arrays("py3langid-1", [path], lambda: _convert(path))
         # A language with two scripts has two classes.

@@ -1,4 +1,4 @@
-"""Language models, and scoring a long text by a sample of it."""
+"""Language models, and the labels that a user's codes name."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Protocol
 
 import numpy as np
-import pyarrow as pa
 
 from decant.classifiers.fasttext import FastText
 from decant.classifiers.langid import LangId, model_file
@@ -14,15 +13,11 @@ from decant.errors import UsageError
 from decant.formats.compiled import once_per_file
 from decant.text.column import Column
 
-WINDOWS = 8
-WINDOW_BYTES = 128
-_USUAL_MIN_SCORE = 0.65
 _MOST_LISTED_LABELS = 200
 
 
 class LanguageModel(Protocol):
     labels: list[str]
-    window_doubt: float  # a sample that scores within this of 1 decides as the whole text would, 999 times in 1,000
 
     def classify(self, texts: Column) -> tuple[np.ndarray, np.ndarray]: ...
 
@@ -52,23 +47,3 @@ def _unknown_language(code: str, labels: dict[str, str]) -> UsageError:
     known = ", ".join(sorted(labels.values())[:_MOST_LISTED_LABELS])
     more = ", ..." if len(labels) > _MOST_LISTED_LABELS else ""
     return UsageError(f"language.languages: the model has no language '{code}'.{hint} It has: {known}{more}.")
-
-
-def classify_by_windows(model: LanguageModel, texts: Column, min_score: float) -> tuple[np.ndarray, np.ndarray]:
-    """Score evenly spaced windows of each long text, and the whole text where they leave doubt."""
-    whole = [text or b"" for text in texts.cast(pa.large_binary()).to_pylist()]
-    samples = [_sample(text) for text in whole]
-    labels, scores = model.classify(pa.array([sample.decode(errors="ignore") for sample in samples], pa.large_string()))
-    sampled = np.array([sample is not text for sample, text in zip(samples, whole, strict=True)], bool)
-    # The nearer the limit is to certainty, the surer a sample must be.
-    doubt = model.window_doubt * min(1, (1 - min_score) / (1 - _USUAL_MIN_SCORE))
-    doubtful = np.flatnonzero(sampled & (scores < 1 - doubt))
-    labels[doubtful], scores[doubtful] = model.classify(texts.take(doubtful))
-    return labels, scores
-
-
-def _sample(text: bytes) -> bytes:
-    if len(text) <= 2 * WINDOWS * WINDOW_BYTES:
-        return text
-    starts = ((2 * window + 1) * len(text) // (2 * WINDOWS) - WINDOW_BYTES // 2 for window in range(WINDOWS))
-    return b" ".join(text[start : start + WINDOW_BYTES] for start in starts)

@@ -7,7 +7,7 @@ import pyarrow as pa
 from pydantic import Field, field_validator
 
 from decant.classifiers.langid import model_file
-from decant.classifiers.language import chosen_labels, classify_by_windows, open_model
+from decant.classifiers.language import chosen_labels, open_model
 from decant.formats.columns import with_column
 from decant.formats.downloads import Source, fetch, locate, provenance
 from decant.formats.fasttext import FastTextFile
@@ -32,8 +32,6 @@ class Language(LocalStep):
     """The model's labels to keep, such as `en,de`; null keeps every language."""
     min_score: Annotated[float, Field(ge=0, lt=1)] = 0.65
     """The likeliest language's probability must be above this."""
-    windows: bool = False
-    """Score a sample of each long text, and the whole text only where the sample leaves doubt."""
 
     @field_validator("languages", mode="before")
     @classmethod
@@ -59,8 +57,7 @@ class Language(LocalStep):
 
     def apply(self, batch: pa.Table) -> Outcome:
         model = open_model(model_file() if self.model == PY3LANGID else locate(self.model, _OPTION))
-        texts = batch["text"]
-        labels, scores = classify_by_windows(model, texts, self.min_score) if self.windows else model.classify(texts)
+        labels, scores = model.classify(batch["text"])
         unwanted = ~chosen_labels(model.labels, self.languages)[labels] & bool(self.languages)
         batch = with_column(batch, "language", pa.array(model.labels, pa.string()).take(labels))
         return Outcome(

@@ -88,6 +88,10 @@ class Slurm(Executor):
         cpus = 1 if gpus else self._options.cpus
         count = min(-(-len(arguments) // cpus), max(1, (self.workers or 1) // cpus))
         tasks = list(arguments.items())
+        if self._folder:
+            # The jobs' files hold the input's addresses, with any credentials.
+            self._folder.mkdir(exist_ok=True)
+            self._folder.chmod(0o700)
         bundles = [_Bundle(shipment, dict(tasks[job::count]), cpus, gpus) for job in range(count)]
         limit, self._jobs = self._array_limit(), []
         try:
