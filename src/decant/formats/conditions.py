@@ -24,7 +24,7 @@ _SEALED: dict[str, Any] = {
     "threads": 1,
 }
 _MACROS = r"""
-CREATE MACRO as_list(one VARCHAR) AS [one], (several VARCHAR[]) AS several;
+CREATE MACRO as_list(given) AS if(typeof(given) = 'VARCHAR', [given::VARCHAR], TRY_CAST(given AS VARCHAR[]));
 CREATE MACRO under(name, sites) AS
     list_bool_or([ends_with('.' || name, '.' || ltrim(lower(site), '.')) FOR site IN as_list(sites)]);
 CREATE MACRO mentions(haystack, words) AS regexp_matches(haystack, '(?i)(^|[^\pL\pM\pN])('
