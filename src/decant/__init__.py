@@ -6,7 +6,11 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from decant.analysis.annotate import annotate
     from decant.analysis.discover import discover
+    from decant.analysis.explain import explain, explain_file
+    from decant.analysis.report import report
     from decant.analysis.stats import stats
+    from decant.analysis.status import status
+    from decant.analysis.what_if import what_if
     from decant.api import Result, fetch, run, step
     from decant.classifiers.training import evaluate_classifier, train_classifier
     from decant.errors import DecantError, UsageError
@@ -23,12 +27,17 @@ __all__ = [
     "annotate",
     "discover",
     "evaluate_classifier",
+    "explain",
+    "explain_file",
     "extract",
     "fetch",
+    "report",
     "run",
     "stats",
+    "status",
     "step",
     "train_classifier",
+    "what_if",
 ]
 
 # Names load on first use, so that `decant --help` and each worker import only what they need.
@@ -42,6 +51,11 @@ _HOMES = {
     "stats": "analysis.stats",
     "evaluate_classifier": "classifiers.training",
     "train_classifier": "classifiers.training",
+    "explain": "analysis.explain",
+    "explain_file": "analysis.explain",
+    "report": "analysis.report",
+    "status": "analysis.status",
+    "what_if": "analysis.what_if",
     "extract": "extraction.extractor",
 }
 

@@ -56,6 +56,7 @@ def run(
 ) -> Result:
     """Run a recipe over files, folders, globs or addresses, or resume that run. The arguments are `decant run`'s."""
     with open_executor(executor, workers, slurm or {}) as running:
+        from decant.analysis.report import write_report
         from decant.engine.folder import OutputFolder
         from decant.engine.run import refuse_overlap, run_recipe
         from decant.formats.inputs import find_inputs
@@ -81,6 +82,7 @@ def run(
             overwrite=overwrite,
             executor=running,
             progress=progress or Progress(),
+            write_report=write_report,
         )
     counts = {name: manifest["counts"][name] for name in ("documents", "kept", "removed", "damage")}
     return Result(out=folder.path, manifest=manifest, **counts)

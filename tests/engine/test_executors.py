@@ -106,7 +106,8 @@ class TestS3:
     def test_output_and_work_files(self, corpus, expected, s3):
         result = decant.run({"steps": STEPS}, corpus, f"{s3}/out", workers=1)
         assert tables(result.out) == expected
-        assert {path.name for path in result.out.iterdir()} == {"README.md", "data", "minhash", "removed", "run.json"}
+        names = sorted(path.name for path in result.out.iterdir())
+        assert names == ["README.md", "_inspect", "data", "minhash", "removed", "report.html", "run.json"]
         assert os.environ["AWS_SECRET_ACCESS_KEY"] not in (result.out / "run.json").read_text()
         assert decant.run({"steps": ["pii"]}, corpus, f"{s3}/out", overwrite=True).kept == 15
         assert not files_under(result.out / "minhash")

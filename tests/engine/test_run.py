@@ -46,7 +46,8 @@ def test_every_step_has_work_in_the_sample_crawl(tmp_path, rows):
     assert "192.168.0.1" in text
     assert [gone for gone in ("9.9.9.9", "help.desk@", "[1]", "JavaScript", "Most read") if gone in text] == []
     assert result.manifest["counts"]["skipped"]["status 404"] == 1
-    assert sorted(path.name for path in result.out.iterdir()) == ["README.md", "data", "removed", "run.json"]
+    names = sorted(path.name for path in result.out.iterdir())
+    assert names == ["README.md", "_inspect", "data", "removed", "report.html", "run.json"]
 
 
 @pytest.mark.parametrize("pause", ["url", "extract", "c4", "minhash"])

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import typer
 
 from decant import __version__
-from decant.cli import annotate, classifier, simulate, statistics
+from decant.cli import annotate, classifier, inspection, simulate, statistics
 from decant.errors import UsageError
 from decant.formats.storage import without_secrets
 from decant.recipes.yaml_text import Typed
@@ -159,6 +159,10 @@ def fetch(
     print(f"Models and lists are in {cache_folder()}. Elsewhere, set DECANT_CACHE to that folder or a copy of it.")
 
 
+app.command()(inspection.status)
+app.command()(inspection.report)
+app.command()(inspection.explain)
+app.command()(inspection.what_if)
 app.command()(annotate.annotate)
 app.command()(statistics.stats)
 app.command()(statistics.discover)

@@ -5,15 +5,20 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
+from operator import call
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 
+from decant.engine.board import Board
 from decant.engine.executors.base import Assignment, Executor
 from decant.engine.executors.trail import Trail
+from decant.engine.findings import write_findings
 from decant.engine.journal import Journal, forget_writer
+from decant.engine.notes import MERGED_AT_ONCE, Quota, merge_notes
+from decant.engine.observer import Sampling
 from decant.engine.outcomes import LEDGER_SCHEMA
 from decant.engine.plan import MIN_TASK_BYTES, Task, is_long_stream, plan_stages, plan_tasks, task_bytes
 from decant.engine.progress import Progress
@@ -42,6 +47,7 @@ class Account:
     tokens: int = 0
     schemas: dict[str, None] = field(default_factory=dict)  # of the kept documents, encoded, each once
     sinks: dict[str, list[tuple[Path, int]]] = field(default_factory=lambda: defaultdict(list))  # by output folder
+    notes: list[Path] = field(default_factory=list)  # the sinks of all tasks, for the notes attached to them
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,6 +59,10 @@ class Driver:
     staging: Path  # becomes the output at the end
     executor: Executor
     progress: Progress
+
+    @cached_property
+    def _board(self) -> Board:
+        return Board(self.work)
 
     def run(self, files: Sequence[InputFile]) -> Account:
         recomputed = set()
@@ -110,7 +120,9 @@ class Driver:
             if isinstance(step, GlobalStep)
         }
         previous, sizes = None, [task.size for task in tasks]
-        for stage in plan_stages(self.recipe.steps, growing=bool(self.recipe.input.tokens)):
+        stages = plan_stages(self.recipe.steps, growing=bool(self.recipe.input.tokens))
+        self._board.expected = [*(stage.title for stage in stages), WRITE]
+        for stage in stages:
             journal = Journal((folder if stage.number else self.work) / f"stage-{stage.number}")
             work = StageWork(
                 recipe=self.recipe,
@@ -119,6 +131,8 @@ class Driver:
                 previous=previous,
                 jobs=jobs,
                 keep_removed=self.keep_removed,
+                sampling=Sampling.of(self.recipe.steps),
+                input_bytes=sum(sizes),
                 resources=self.resources if self.executor.on_other_machines else None,
             )
             dumps: Counter[str] = Counter()
@@ -128,6 +142,7 @@ class Driver:
                 account.schemas[result["schema"]] = None
                 for output_folder, size in result["sizes"].items():
                     account.sinks[output_folder].append((journal.output(number), size))
+                account.notes.append(journal.output(number))
                 dumps.update(result["dumps"])
             if stage.emits:
                 name, step = stage.emits
@@ -147,8 +162,19 @@ class Driver:
         # Readers fail on a folder with no file, so an empty table gets one.
         filled = {folder.partition("/")[0] for folder in account.sinks}
         tasks[-1] += [OutputFile(f"{table}/default", 0, []) for table in schemas if table not in filled]
-        write = partial(write_files, self.staging, schemas)
-        self._run_timed(Journal(self.work / WRITE), WRITE, write, tasks, account.summary.steps[WRITE])
+        writes = [self._findings_task(account), *(partial(write_files, self.staging, schemas, task) for task in tasks)]
+        self._run_timed(Journal(self.work / WRITE), WRITE, call, writes, account.summary.steps[WRITE])
+
+    def _findings_task(self, account: Account) -> Callable[[], None]:
+        """Workers merge the notes, level by level, until one task can take them all."""
+        quota, sinks = Quota.for_input(sum(file.size for file in account.files)), account.notes
+        while len(sinks) > MERGED_AT_ONCE:
+            journal = Journal(self.work / f"notes-{len(sinks)}")
+            parts = [sinks[start : start + MERGED_AT_ONCE] for start in range(0, len(sinks), MERGED_AT_ONCE)]
+            merges = [partial(merge_notes, quota, part, journal.output(number)) for number, part in enumerate(parts)]
+            self._run_timed(journal, f"merge {len(sinks):,} samples", call, merges, account.summary.steps[WRITE])
+            sinks = list(map(journal.output, range(len(parts))))
+        return partial(write_findings, self.staging, Sampling.of(self.recipe.steps), quota, sinks)
 
     def _run_timed(
         self, journal: Journal, title: str, function: Callable[[Any], Any], tasks: Sequence[Any], summary: StepSummary
@@ -168,6 +194,8 @@ class Driver:
     ) -> Iterator[Any]:
         """Run the tasks that are not done yet, and give the results of all."""
         weights, done = sizes or [1] * len(tasks), journal.done()
+        if tasks:
+            self._board.begin(title, journal, len(tasks))
         shares = {number: 0.0 for number in range(len(tasks)) if number not in done}
 
         def report(number: int, share: float) -> None:

@@ -9,6 +9,7 @@ from typing import Any
 from xxhash import xxh3_64_hexdigest
 
 from decant.engine.lock import LOCK_NAME
+from decant.engine.row_index import FOLDER as INSPECT_FOLDER
 from decant.errors import UsageError
 from decant.formats.atomic import write_text
 from decant.formats.output import PART_NAME
@@ -18,6 +19,7 @@ Manifest = dict[str, Any]
 
 FORMAT_VERSION = 1
 TABLES = ("data", "removed")
+REPORT = "report.html"
 # What must be equal for a run to continue another, and how to say that it is not.
 _IDENTITY = {
     "recipe": "another recipe or other settings",
@@ -72,7 +74,8 @@ class OutputFolder:
 
     def artifacts(self, steps: list[str]) -> list[str]:
         """The files that steps have left for the output, such as an index."""
-        files = [path for step in steps for path in files_under(self.staging / step) if not _is_litter(path)]
+        folders = [self.staging / name for name in (*steps, INSPECT_FOLDER)]
+        files = [path for folder in folders for path in files_under(folder) if not _is_litter(path)]
         return [str(PurePosixPath(*path.parts[len(self.staging.parts) :])) for path in files]
 
     def publish(self, manifest: Manifest, card: str) -> Manifest:
@@ -129,7 +132,8 @@ class OutputFolder:
                 raise UsageError(f"--overwrite deletes only what a run wrote, which {path.name} is not. Move it first.")
         # If this is cut short, what is left must be neither read as whole nor resumed.
         self.save(found | {"complete": False, "inputs_digest": None, "artifacts": listed})
-        (self.path / "README.md").unlink(missing_ok=True)
+        for name in ("README.md", REPORT):
+            (self.path / name).unlink(missing_ok=True)
         for folder in folders:
             delete_tree(folder)
 

@@ -5,7 +5,7 @@ import hashlib
 import json
 import re
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -39,6 +39,7 @@ def run_recipe(
     overwrite: bool,
     executor: Executor,
     progress: Progress,
+    write_report: Callable[[Path, Manifest], None],
 ) -> Manifest:
     started = time.monotonic()
     files = choose_files(inputs, recipe.input)
@@ -79,6 +80,7 @@ def run_recipe(
                     "seconds": round(time.monotonic() - started, 3),
                     "finished": datetime.now(UTC).isoformat(timespec="seconds"),
                 }
+                write_report(folder.staging, manifest)
                 folder.save(manifest)
             return manifest if manifest["complete"] else folder.publish(manifest, render_card(manifest))
     except OSError as error:

@@ -1,14 +1,15 @@
 """Tasks leave their output rows in work files; a last phase joins those into even Parquet files of one schema."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
-from decant.formats.blocks import BlockReader, BlockWriter
+from decant.engine.row_index import index_path, indexing
+from decant.formats.blocks import BlockReader, BlockWriter, write_blocks
 from decant.formats.output import write_parquet
 from decant.formats.schemas import conform, unify
 
@@ -41,6 +42,11 @@ class Sink:
         if self._waiting_bytes >= BUFFER_BYTES:
             self._flush()
 
+    def attach(self, name: str, table: pa.Table) -> None:
+        """A table that is no part of the output, for `attachments` to find."""
+        self._blocks.write(table)
+        self._folder_of_block.append(name)
+
     def close(self) -> None:
         self._flush()
         self._blocks.write(pa.table({"folder": pa.array(self._folder_of_block, pa.string())}))
@@ -54,6 +60,13 @@ class Sink:
             self.sizes[folder] += block.nbytes
         self._waiting.clear()
         self._waiting_bytes = 0
+
+
+def attachments(sink: Path, names: Container[str]) -> Iterator[tuple[str, pa.Table]]:
+    with BlockReader(sink) as blocks:
+        for number, name in enumerate(blocks[len(blocks) - 1]["folder"].to_pylist()):
+            if name in names:
+                yield name, blocks[number]
 
 
 @dataclass
@@ -104,4 +117,6 @@ def write_files(root: Path, schemas: Mapping[str, pa.Schema], files: Sequence[Ou
 
     for file in files:
         schema = schemas[file.folder.partition("/")[0]]
-        write_parquet(blocks_of(file), schema, root / file.folder / f"part-{file.number:05d}.parquet")
+        part = f"{file.folder}/part-{file.number:05d}.parquet"
+        with write_blocks(index_path(root, part), "lz4") as index:
+            write_parquet(indexing(blocks_of(file), index), schema, root / part)

@@ -15,8 +15,11 @@ import pyarrow.compute as pc
 
 from decant.engine.executors.trail import Spot, Trail
 from decant.engine.journal import Journal
+from decant.engine.notes import Quota
+from decant.engine.observer import Observer, Sampling
 from decant.engine.outcomes import LEDGER_SCHEMA, apply_local, split_outcome
 from decant.engine.plan import Stage, Task
+from decant.engine.row_index import SOURCE_FILE, SOURCE_OFFSET
 from decant.engine.sink import Sink
 from decant.engine.source import SPOOL_COMPRESSION, read_task
 from decant.engine.summary import WRITE, Summary
@@ -42,6 +45,8 @@ class StageWork:
     previous: Journal | None
     jobs: dict[str, Job]  # of the global steps
     keep_removed: frozenset[str]
+    sampling: Sampling
+    input_bytes: int  # of all the tasks
     resources: dict[str, Provenance] | None  # the driver's, if this may be another machine
 
     def __call__(self, number: int, task: Task, trail: Trail) -> dict[str, Any]:
@@ -63,6 +68,7 @@ class _Pass:
     def __init__(self, work: StageWork, number: int, task: Task, trail: Trail, sink: Sink) -> None:
         self.work, self.number, self.task, self.trail, self.sink = work, number, task, trail, sink
         self.summary = Summary()
+        self.observer = Observer(work.sampling, Quota.for_input(work.input_bytes, part=task.size))
         self.dumps: Counter[str] = Counter()  # of the documents handed to a global step
         self.schema = pa.schema([])  # of the kept documents
         self.tokens = 0
@@ -75,6 +81,7 @@ class _Pass:
         else:
             self._hand_on(batches)
         with self.summary.steps[WRITE].timed():
+            self.observer.finish().attach_to(self.sink)
             self.sink.close()
         return {
             "summary": self.summary.as_json(),
@@ -154,7 +161,9 @@ class _Pass:
                 written.documents += len(rows)
                 self.tokens += pc.sum(rows["token_count"]).as_py() or 0
                 self.schema = unify([self.schema, rows.schema])
-                self.sink.write(rows, *self._folders("data", batch))
+                rows = rows.append_column(SOURCE_FILE, self._source_files(batch))
+                self.sink.write(rows.append_column(SOURCE_OFFSET, batch[OFFSET]), *self._folders("data", batch))
+                self.observer.see(WRITE, batch, Outcome(batch=batch))
 
     def _settle(self, name: str, given: pa.Table, outcome: Outcome) -> pa.Table:
         """Count a step's outcome, enter its removals in the ledger, and return what goes on."""
@@ -168,11 +177,16 @@ class _Pass:
             if removed is not None:
                 step.removed.update(_value_counts(removed["reason"]))
                 self.sink.write(self._ledger_rows(removed), *self._folders("removed", removed))
+        with self.summary.steps[WRITE].timed():
+            self.observer.see(name, given, outcome)
         return kept
 
-    def _ledger_rows(self, removed: pa.Table) -> pa.Table:
+    def _source_files(self, batch: pa.Table) -> pa.ChunkedArray:
         names = [piece.file.name.encode(errors="backslashreplace") for piece in self.task.pieces]
-        rows = removed.append_column("source_file", pa.array(names).take(removed[PIECE]))
+        return pa.array(names, pa.string()).take(batch[PIECE])
+
+    def _ledger_rows(self, removed: pa.Table) -> pa.Table:
+        rows = removed.append_column("source_file", self._source_files(removed))
         rows = rows.append_column("source_offset", removed[OFFSET]).select(LEDGER_SCHEMA.names).cast(LEDGER_SCHEMA)
         if "text" not in removed.column_names:
             return rows

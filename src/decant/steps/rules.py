@@ -81,11 +81,14 @@ class Rules(LocalStep):
         batch = self._with_metrics(batch, [rule.metric for rule in rules])
         codes = np.full(len(batch), -1)
         value, limit = np.full((2, len(batch)), np.nan)
-        for code, rule in enumerate(rules):
+        measures = {}
+        for code, (reason, rule) in enumerate(zip(self.rules, rules, strict=True)):
             measured = batch[self._column(rule.metric)].to_numpy()
+            measures[reason] = measured, rule.limit
             removed = rule.removes(measured) & (codes < 0)
             codes[removed], value[removed], limit[removed] = code, measured[removed], rule.limit
-        return Outcome(batch=batch, reason=reasons(list(self.rules), codes), value=value, limit=limit)
+        why = reasons(list(self.rules), codes)
+        return Outcome(batch=batch, reason=why, value=value, limit=limit, measures=measures)
 
     def _with_metrics(self, batch: pa.Table, names: list[str]) -> pa.Table:
         if any("gram_" in name for name in names):
