@@ -5,6 +5,7 @@ usually much better, so held-out examples choose. Either way the result is a pla
 """
 
 import copy
+import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -88,6 +89,7 @@ class FrozenEncoder:
         with quiet_transformers():
             model.save_pretrained(folder)
             tokenizer.save_pretrained(folder)
+        shutil.copymode(folder / "config.json", folder / "model.safetensors")  # which only its owner could read
 
     def _model(self) -> Any:
         head = {"id2label": {0: "score"}, "label2id": {"score": 0}, "problem_type": "regression"}

@@ -31,7 +31,7 @@ DCLM_FRACTION = 0.1
 class Classify(LocalStep):
     """Add a classifier's score. With neither `min_score` nor `top_fraction`, every document is kept."""
 
-    model_option: ClassVar[str] = "classify.model"
+    model_option: ClassVar[str] = "classify.model"  # as the built-in recipes name it, for messages
 
     model: Source = EDU_MODEL
     """A name on the Hugging Face hub, a classifier's folder, a fastText file, or `embedded`."""
@@ -99,6 +99,8 @@ class Classify(LocalStep):
 
 class DclmClassifier(Classify):
     """DCLM's selection. Unless told otherwise: its threshold with its model, and the top 10% with any other."""
+
+    model_option: ClassVar[str] = "classifier.model"
 
     model: Source = DCLM_MODEL
     """A name on the Hugging Face hub, a classifier's folder, a fastText file, or `embedded`."""

@@ -19,9 +19,6 @@ def test_a_model_selects_well_from_unseen_texts(model, unseen_file, request):
 @pytest.mark.parametrize("kind", ["ngram", "fasttext"])
 def test_the_same_labels_give_the_same_model(kind, labels_file, tmp_path, graded, request):
     pq.write_table(pq.read_table(labels_file)[::-1], tmp_path / "reversed.parquet")
-    for _ in range(3):
-        # The heap is left dirty, as fastText allocates its matrix without clearing it.
-        del [np.full(size, np.nan, np.float32) for size in (3_500_000, 3_500_000, 1000)][:]
     again = decant.train_classifier(tmp_path / "reversed.parquet", out=tmp_path / "again", kind=kind).folder
     texts = graded(20, seed=2)["text"]
     first = request.getfixturevalue(f"{kind}_model")

@@ -53,6 +53,20 @@ def test_a_gpus_batches_and_threads_give_the_same_scores(regressor, texts, monke
     assert score(many[:0]).shape == (0,)
 
 
+def test_the_forward_pass_stays_on_its_device(regressor):
+    import torch
+
+    from decant.classifiers.bert import Bert
+    from decant.classifiers.encoder import load_model
+
+    # PyTorch's device without data takes the GPU's branches, and refuses to mix with tensors on the CPU.
+    bert = Bert(load_model(regressor)[0].to("meta"), torch.bfloat16)
+    ids = torch.ones(3, 16, dtype=torch.int64, device="meta")
+    for mask in (None, ids > 0):
+        logits = bert.logits(ids, mask)
+        assert (logits.shape, logits.dtype, logits.is_meta) == ((3, 1), torch.float32, True)
+
+
 def test_only_the_start_of_a_text_is_tokenised(regressor, monkeypatch):
     from decant.classifiers import encoder_tokens
 
@@ -85,6 +99,7 @@ def test_a_trained_model_is_calibrated_in_plain_transformers(
     assert open_scorer(tmp_path, precision="fp32").score(unseen["text"]) == pytest.approx(plain, abs=1e-3)
     assert np.corrcoef(plain, unseen["label"])[0, 1] > (0.5 if pooling == "first" else 0.75)
     assert (plain > 2.5).mean() == pytest.approx(trained.validation.at(3).kept, abs=0.06)
+    assert len({path.stat().st_mode for path in tmp_path.iterdir()}) == 1
     frozen = "encoder.layer.0.output.dense.weight"
     saved = load_file(tmp_path / "model.safetensors")[f"{model_type}.{frozen}"]
     assert np.array_equal(saved, load_file(base / "model.safetensors")[frozen])
