@@ -11,17 +11,20 @@ from decant.steps.rules import Rule
 from decant.text.histograms import BINS, EDGES, bins_of
 
 Sample = Mapping[str, np.ndarray]  # each metric's value on each document
+_Bins = Mapping[str, tuple[np.ndarray, np.ndarray]]  # the same as bins, for the good sample and the bad
 
-FALSE_ALARM = 0.01  # the most that chance alone gives any rule, over all metrics and limits
+FALSE_ALARM = 0.002  # the most that chance alone gives any rule, over all metrics and limits
 DENSER = 1.5  # a rule takes what is more than this many times as common in the bad corpus
-_NEARLY_AS_GOOD = 0.95
+_MUCH_DENSER = 10
+_NEARLY_AS_GOOD = 0.97
+_COST_OF_A_RULE = 0.005
 
 
 @dataclass(frozen=True)
 class Demands:
-    max_loss: float  # the share of the good corpus that all rules together may remove
-    min_effect: float  # how much more of the bad corpus than of the good each must remove
-    max_rules: int
+    max_loss: float = 0.04  # the share of the good corpus that all rules together may remove
+    min_effect: float = 0.02  # how much more of the bad corpus than of the good each must remove
+    max_rules: int = 5
 
 
 @dataclass(frozen=True)
@@ -31,9 +34,8 @@ class Proposal:
     bad_removed: float
     p_value: float  # corrected for all the limits that were tried
 
-    @property
-    def gain(self) -> float:
-        return self.bad_removed - DENSER * self.good_removed
+    def gain(self, denser: float) -> float:
+        return self.bad_removed - denser * self.good_removed
 
 
 @dataclass(frozen=True)
@@ -48,29 +50,39 @@ def contrast(good: Sample, bad: Sample, demands: Demands) -> tuple[list[Ranked],
     distances = {name: rank_distance(good[name], bad[name]) for name in good}
     order = sorted(distances, key=lambda name: -distances[name])
     bins = {name: (bins_of(good[name]).astype(np.int16), bins_of(bad[name]).astype(np.int16)) for name in order}
-    good_left, bad_left = (np.ones(len(side), bool) for side in bins[order[0]])
-    found = alone = _proposals(bins, good_left, bad_left, demands)
-    rules: list[Proposal] = []
-    while found and len(rules) < demands.max_rules:
-        best = max(proposal.gain for proposal in found.values())
-        rules.append(next(proposal for proposal in found.values() if proposal.gain >= _NEARLY_AS_GOOD * best))
-        rule = rules[-1].rule
-        good_left &= ~rule.removes(good[rule.metric])
-        bad_left &= ~rule.removes(bad[rule.metric])
-        found = _proposals(bins, good_left, bad_left, demands)
+    all_good, all_bad = (np.ones(len(side), bool) for side in bins[order[0]])
+    alone = _proposals(bins, all_good, all_bad, demands, DENSER)
+    # One broad rule may cover two defects that two narrow ones remove at less cost, so both ways are tried.
+    ways = [_in_turn(good, bad, bins, demands, denser) for denser in (DENSER, _MUCH_DENSER) if alone]
+    rules = max(
+        filter(None, ways), key=lambda way: sum(each.gain(DENSER) - _COST_OF_A_RULE for each in way), default=[]
+    )
     return [Ranked(name, distances[name], alone.get(name)) for name in order], rules
 
 
-def rank_distance(good: np.ndarray, bad: np.ndarray) -> float:
-    """The Wasserstein distance, with each value replaced by its rank in an even mix of both: 0 is alike, 1 apart.
+def _in_turn(good: Sample, bad: Sample, bins: _Bins, demands: Demands, denser: float) -> list[Proposal]:
+    """Each time, the rule of the highest-ranked metric among those that gain about the most."""
+    good_left, bad_left = (np.ones(len(side), bool) for side in next(iter(bins.values())))
+    rules: list[Proposal] = []
+    while len(rules) < demands.max_rules and (found := _proposals(bins, good_left, bad_left, demands, denser)):
+        best = max(proposal.gain(denser) for proposal in found.values())
+        rules.append(next(each for each in found.values() if each.gain(denser) >= _NEARLY_AS_GOOD * best))
+        rule = rules[-1].rule
+        good_left &= ~rule.removes(good[rule.metric])
+        bad_left &= ~rule.removes(bad[rule.metric])
+    return rules
 
-    Ranks give counts and shares one scale, on which one huge document weighs no more than any other.
+
+def rank_distance(good: np.ndarray, bad: np.ndarray) -> float:
+    """The Wasserstein distance, with each value replaced by the log-odds of its rank in the good sample.
+
+    Ranks give counts and shares one scale, on which no outlier rules. Log-odds stretch its ends, where rules cut.
     """
-    values = np.unique(np.concatenate([good, bad]))
-    good_up_to, bad_up_to = (np.searchsorted(np.sort(side), values, "right") / len(side) for side in (good, bad))
-    mixed = (good_up_to + bad_up_to) / 2
-    ranks = (mixed + np.append(0, mixed[:-1])) / 2
-    return 2 * float(np.abs(good_up_to - bad_up_to)[:-1] @ np.diff(ranks))
+    values, good, bad = np.unique(np.concatenate([good, bad])), np.sort(good), np.sort(bad)
+    good_up_to, bad_up_to = np.searchsorted(good, values, "right"), np.searchsorted(bad, values, "right")
+    ranks = (np.searchsorted(good, values) + good_up_to + 1) / (2 * len(good) + 2)
+    moved = np.abs(good_up_to / len(good) - bad_up_to / len(bad))[:-1]
+    return float((moved * np.diff(np.log(ranks / (1 - ranks)))).sum())
 
 
 def fisher_p(good_removed: int, good: int, bad_removed: int, bad: int) -> float:
@@ -91,7 +103,7 @@ def _log_factorials(most: int) -> np.ndarray:
 
 
 def _proposals(
-    bins: Mapping[str, tuple[np.ndarray, np.ndarray]], good_left: np.ndarray, bad_left: np.ndarray, demands: Demands
+    bins: _Bins, good_left: np.ndarray, bad_left: np.ndarray, demands: Demands, denser: float
 ) -> dict[str, Proposal]:
     """Each metric's best rule on the documents that are left, if it passes every test."""
     counts = {name: (_removed(good[good_left]), _removed(bad[bad_left])) for name, (good, bad) in bins.items()}
@@ -102,7 +114,7 @@ def _proposals(
         # The limit is fitted to this sample, so the loss is taken a standard error higher than it looks.
         affordable = (good == 0) | (lost + good + np.sqrt(lost + good) <= demands.max_loss * goods)
         effective = bad / bads - good / goods >= demands.min_effect
-        gains = np.where(affordable & effective, bad / bads - DENSER * good / goods, 0)
+        gains = np.where(affordable & effective, bad / bads - denser * good / goods, 0)
         side, edge = np.unravel_index(gains.argmax(), gains.shape)
         if gains[side, edge] <= 0:
             continue
@@ -121,7 +133,6 @@ def _removed(bins: np.ndarray) -> np.ndarray:
 
 
 def _roundest(limits: np.ndarray) -> float:
-    """Of limits that do the same to the sample: the middle one of those with the fewest digits."""
-    for chosen in (limits == 0, np.array([float(f"{limit:.0e}") == limit for limit in limits])):
-        limits = limits[chosen] if chosen.any() else limits
-    return float(limits[len(limits) // 2])
+    """Of limits that do the same to the sample: zero, or the middle one of those with the fewest digits."""
+    rounder = [limit for limit in limits if float(f"{limit:.0e}") == limit] or limits
+    return 0.0 if 0 in limits else float(rounder[len(rounder) // 2])

@@ -1,4 +1,4 @@
-"""Small SVG charts that lay several series over each other. Drawing 76 of them takes milliseconds."""
+"""Small SVG charts that lay several series over each other. One takes about a millisecond."""
 
 from collections.abc import Mapping, Sequence
 from functools import reduce
@@ -12,7 +12,7 @@ from decant.text.histograms import HIGHS, LOWS, Histogram
 
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#555555")  # Okabe and Ito's
 
-_WIDTH, _LEFT, _RIGHT, _TOP, _BOTTOM = 400, 46, 384, 30, 170
+_WIDTH, _LEFT, _RIGHT, _TOP, _BOTTOM = 400, 46, 374, 30, 170
 _BARS, _TICKS = 40, 5
 _LONGEST_LABEL = 26
 
@@ -32,7 +32,7 @@ def histogram_chart(title: str, series: Mapping[str, Histogram], rule: Rule | No
         steps = "".join(f"V{_y(height):.1f}H{x:.1f}" for height, x in zip(heights, xs[1:], strict=True))
         paint = f'stroke="{colour}" fill="{colour}" fill-opacity="{0.25 if len(series) <= 2 else 0}"'
         marks.append(f'<path d="M{_LEFT} {_BOTTOM}{steps}V{_BOTTOM}" {paint}/>')
-    ticks = np.unique(np.linspace(0, len(edges) - 1, _TICKS).round().astype(int))
+    ticks = np.unique(np.linspace(0, len(edges) - 1, _TICKS).round().astype(int)).tolist()
     marks += [_text(xs[tick], _BOTTOM + 14, number(edges[tick]), "middle") for tick in ticks]
     return _chart(title, marks, list(series) if len(series) > 1 else [])
 

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from decant.analysis.stats import Stats
 
 _GROUPS_DRAWN = len(COLOURS) - 1
-_GROUPS_LISTED = 100
+_GROUPS_LISTED = 200
 _METRICS_DRAWN = 12
 _EXAMPLES = 3
 

@@ -33,7 +33,7 @@ MARKER_PHRASES = (
 )
 QUANTILES = {"p01": 0.01, "p05": 0.05, "p25": 0.25, "median": 0.5, "p75": 0.75, "p95": 0.95, "p99": 0.99}
 TABLES = ("summary", "histograms", "phrases", "domains")
-MOST_GROUPS, MOST_PHRASES, TOP_DOMAINS = 1000, 200, 20
+USUAL_GROUPS, MOST_GROUPS, MOST_PHRASES, TOP_DOMAINS = 100, 1000, 200, 20
 
 _WORDS = "real_words"
 _FILES_CHECKED = 16
@@ -65,7 +65,7 @@ def stats(
     out: str | Path = "decant-stats",
     *,
     by: str | None = None,
-    top: int = 100,
+    top: int | None = None,
     metrics: str | Iterable[str] | None = None,
     phrases: Path | Iterable[str] | None = None,
     where: str | Iterable[str] | None = None,
@@ -76,6 +76,8 @@ def stats(
     progress: Progress | None = None,
 ) -> Stats:
     """Measure every document of the input. The arguments are `decant stats`'s."""
+    if top is None:
+        top = MOST_GROUPS if by == "dump" else USUAL_GROUPS
     if not 1 <= top <= MOST_GROUPS:
         raise UsageError(f"--top must be from 1 to {MOST_GROUPS:,}.")
     folder, names = local_output(out), list(dict.fromkeys([*metric_names(metrics), _WORDS]))
@@ -206,7 +208,8 @@ def _domain_table(totals: Totals, measured: Mapping[str, list[_Measured]], *, in
     counts: dict[str, dict[str, int]] = defaultdict(dict)
     for group, domain, documents in zip(*totals.domains.to_pydict().values(), strict=True):
         counts[group][domain] = documents
-    rows, before, top_before = [], None, list[str]()
+    rows, top_before = [], list[str]()
+    before: dict[str, float] | None = None
     for group, columns in measured.items():
         shares = {domain: count / columns[0].histogram.total for domain, count in counts[group].items()}
         top = sorted(shares, key=lambda domain: -shares[domain])[:TOP_DOMAINS]

@@ -80,7 +80,7 @@ def count_phrases(texts: pa.ChunkedArray, phrases: Sequence[str]) -> np.ndarray:
         texts = pc.utf8_lower(texts)
     spellings = [{phrase, phrase.replace("'", "’")} for phrase in phrases]
     blocks = [
-        [sum(block.count(each, any_case=True) for each in spelt) for spelt in spellings]
+        np.array([sum(block.count(each, any_case=True) for each in spelt) for spelt in spellings])
         for block in document_blocks(texts)
     ]
     return np.concatenate(blocks, axis=1, dtype=np.float64) if phrases else np.zeros((0, len(texts)))

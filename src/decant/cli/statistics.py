@@ -10,7 +10,7 @@ _INPUT = "a file, folder, glob or address, as for `decant run`."
 _ROWS_SHOWN = 10
 _MOST_RATES = 60
 
-Metrics = Annotated[list[str] | None, typer.Option(metavar="NAME,...", help="Only these metrics. Default: 76.")]
+Metrics = Annotated[list[str] | None, typer.Option(metavar="NAME,...", help="Only these metrics.")]
 Where = Annotated[list[str] | None, typer.Option(metavar="CONDITION", help="Only documents of which this SQL is true.")]
 Files = Annotated[int | None, typer.Option(min=1, help="Take a seeded sample of this many input files.")]
 Settings = Annotated[
@@ -26,7 +26,9 @@ def stats(
     by: Annotated[
         str | None, typer.Option(metavar="dump|domain|language", help="Group by this, or any column.")
     ] = None,
-    top: Annotated[int, typer.Option(help="List this many of the largest groups, and the rest as one.")] = 100,
+    top: Annotated[
+        int | None, typer.Option(help="Groups to list; the rest become one. Default: 100, or 1000 dumps.")
+    ] = None,
     metrics: Metrics = None,
     phrase: Annotated[
         list[str] | None, typer.Option(help="Count this in place of the marker phrases. May be repeated.")
@@ -54,7 +56,7 @@ def stats(
     else:
         columns = ("mean", "p05", "median", "p95")
         _print_table(("Metric", *columns), [(row["metric"], *(number(row[name]) for name in columns)) for row in rows])
-    groups = f" in {found.groups:,} groups" if by else ""
+    groups = f" in {found.groups:,} groups" if found.groups > 1 else ""
     left_out = f", leaving out {found.without_text:,} with no text" if found.without_text else ""
     _finish(found.damage, f"Measured {found.documents:,} documents{groups}{left_out}: {found.out / 'stats.html'}")
 
@@ -104,9 +106,9 @@ def print_contamination(manifest: Mapping[str, Any]) -> None:
         used = manifest["resources"].get(name, {})
         if not any("too_short" in source for source in used.values()):
             continue
-        from decant.steps.decontaminate import rates
+        from decant.steps.decontaminate import ANY, rates
 
-        found = rates(step["counts"])
+        found = [rate for rate in rates(step["counts"]) if rate.contaminated or rate.benchmark == ANY]
         cells = [(*rate[:2], f"{rate.contaminated:,}", f"{rate.contaminated / rate.documents:.3%}") for rate in found]
         _print_table(("Dump", "Benchmark", "Contaminated", "Rate"), cells[:_MOST_RATES])
         if len(cells) > _MOST_RATES:

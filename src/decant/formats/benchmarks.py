@@ -89,7 +89,7 @@ def _sheet_rows(file: InputFile) -> Iterator[dict[str, Any]]:
     try:
         text = b"".join(part.data for part in parts).decode("utf-8-sig")
         delimiter = "\t" if ".tsv" in file.name.lower() else max(",;\t", key=text.lstrip().partition("\n")[0].count)
-        quoting = csv.QUOTE_NONE if delimiter == "\t" and '\t"' not in text else csv.QUOTE_MINIMAL
+        quoting: Any = csv.QUOTE_NONE if delimiter == "\t" and '\t"' not in text else csv.QUOTE_MINIMAL
         reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, quoting=quoting, strict=True)
         rows = [row for row in reader if any(map(str.strip, row))]
     except (UnicodeDecodeError, csv.Error) as error:

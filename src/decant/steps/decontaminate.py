@@ -36,9 +36,9 @@ class Decontaminate(LocalStep):
     """JSONL, Parquet or CSV files, folders, or addresses such as hf://datasets/OWNER/NAME; each perhaps as NAME=..."""
     action: Literal["remove", "flag"] = "remove"
     """`flag` keeps every document, and adds the columns `contaminated` and `benchmark_items`."""
-    ngram: int = Field(13, ge=4, le=100)
+    ngram: int = Field(13, ge=3, le=100)
     """So many words in a row from an item are a match."""
-    min_words: int = Field(6, ge=4, le=100)
+    min_words: int = Field(6, ge=3, le=100)
     """A shorter question is a match if it stands whole and has this many words, or else if an answer follows it."""
     columns: tuple[str, ...] = ()
     """The columns that hold the question, if their names are unusual."""
@@ -123,7 +123,7 @@ class _Search(NamedTuple):
 def _compiled(search: _Search) -> Arrays:
     shape = repr(([len(benchmark.files) for benchmark in search.benchmarks], search[1:]))
     paths = [Path(file.path) for benchmark in search.benchmarks for file in benchmark.files]
-    return compiled_arrays(f"benchmarks-1-{xxh3_64_hexdigest(shape.encode())}", paths, lambda: _compile(search))
+    return compiled_arrays(f"benchmarks-3-{xxh3_64_hexdigest(shape.encode())}", paths, lambda: _compile(search))
 
 
 def _compile(search: _Search) -> Arrays:
@@ -153,7 +153,7 @@ def _item_runs(benchmark: "Benchmark", search: _Search, seen: set[str]) -> Itera
     """For some items at a time: their distinct runs, with the item's number in place of the passage's; and how many."""
     from decant.formats.benchmarks import read_rows
     from decant.text.benchmark_items import as_item, passages
-    from decant.text.overlap import Runs, cut_runs
+    from decant.text.overlap import cut_runs
 
     rows = enumerate(row for file in benchmark.files for row in read_rows(file))
     while chunk := list(islice(rows, _ITEMS_AT_ONCE)):
@@ -167,4 +167,4 @@ def _item_runs(benchmark: "Benchmark", search: _Search, seen: set[str]) -> Itera
         runs = cut_runs(pa.array(texts, pa.large_string()), np.array(longest), np.array(shortest))
         runs = runs._replace(passages=np.array(items, np.int32)[runs.passages])
         distinct = np.sort(np.unique(runs.keys + runs.passages.astype(np.uint64), return_index=True)[1])
-        yield Runs(*(values[distinct] for values in runs)), len(chunk)
+        yield runs.only(distinct), len(chunk)

@@ -21,6 +21,7 @@ _OTHER_JOINT = re.compile(r"(?<=[^\W_])(?:[^\w\s'’`´]|_)+(?=[^\W_])")
 _ANY_JOINT = re.compile(r"(?<=[^\W_])(?:[^\w\s]|_)+(?=[^\W_])")
 # What quiz pages put between a question and an answer.
 _LINKS = ("a", "1", "answer", "answer a", "the answer is", "solution", "choices", "choices a", "options", "options a")
+_SHORTEST_PAIR = 3  # words in a question and its answer
 _CHARACTERS_PER_WORD = 2  # in scripts without spaces
 
 
@@ -65,21 +66,22 @@ def passages(item: Item, ngram: int, min_words: int) -> Iterator[Passage]:
     ending, links = " ".join(words[-ngram:]), ("", *_LINKS) if len(words) < min_words else ("",)
     wanted.append((" ".join([ending, *item.answers]), 0 if words and item.answers else min_words))
     for answer in item.answers:
-        wanted += [(f"{ending} {link} {answer}", len(link.split()) + 4 if words else min_words) for link in links]
+        wanted += [
+            (f"{ending} {link} {answer}", len(link.split()) + _SHORTEST_PAIR if words else min_words) for link in links
+        ]
         if blank := _BLANK.search(question):
             wanted.append((question[: blank.start()] + answer + question[blank.end() :], min_words))
     scale = _CHARACTERS_PER_WORD if _is_unspaced(question or "".join(item.answers)) else 1
     for text, shortest in dict.fromkeys(wanted):
-        yield from (Passage(spelling, scale * ngram, scale * min(shortest, ngram)) for spelling in _spellings(text))
+        for spelling, fewer in _spellings(text).items():
+            yield Passage(spelling, scale * ngram, scale * min(shortest, ngram) - fewer)
 
 
-def _spellings(text: str) -> list[str]:
-    """Punctuation parts words, so where a copy drops it (`isnt`, `email`) its words differ. So does `ß` in capitals."""
-    cased = [text] if text.isascii() or text.upper().lower() == text.lower() else [text, text.upper()]
-    if not _ANY_JOINT.search(text):
-        return cased
-    joined = [joint.sub("", each) for each in cased for joint in (_APOSTROPHE, _OTHER_JOINT, _ANY_JOINT)]
-    return list(dict.fromkeys(cased + joined))
+def _spellings(text: str) -> dict[str, int]:
+    """Punctuation parts words, so a copy that drops it (`isnt`, `email`) has other words, and this many fewer."""
+    cased = [text] if text.isascii() or text.upper().lower() == text.lower() else [text, text.upper()]  # ß is SS
+    joints = (_APOSTROPHE, _OTHER_JOINT, _ANY_JOINT) if _ANY_JOINT.search(text) else ()
+    return dict.fromkeys(cased, 0) | dict(joint.subn("", each) for each in cased for joint in joints)
 
 
 def _is_unspaced(text: str) -> bool:

@@ -1,7 +1,7 @@
 """Finding many runs of words in texts at once, whatever their case, accents and punctuation.
 
-A run is kept as a 64-bit hash. One filter holds those hashes and the hashes of each run's first `ANCHOR` words, so at
-nearly every word of a text a single look at the filter shows that no run starts there.
+A run is kept as a 64-bit hash. Most runs have the usual length; the others are announced by the hash of their first
+`ANCHOR` words. So at nearly every word of a text, two looks at a small filter show that no run starts there.
 """
 
 from functools import cache
@@ -19,9 +19,9 @@ from decant.text.unicode import CATEGORIES, categories
 
 Numbers = NDArray[np.int32]
 
-ANCHOR = 4  # words, and so the shortest run
+ANCHOR = 3  # words, and so the shortest run
 _BASE = np.uint64(0xD6E8FEB86659FD93)
-_KEYS_PER_FILTER_WORD = 4
+_KEYS_PER_FILTER_WORD = 8
 _LARGEST_PLAIN_NUMBER = 9999
 
 
@@ -31,10 +31,13 @@ class Runs(NamedTuple):
     lengths: Numbers
     passages: Numbers  # which passage each was cut from
 
+    def only(self, chosen: slice | np.ndarray) -> "Runs":
+        return Runs._make(values[chosen] for values in self)
+
 
 class Index(NamedTuple):
     filter: Hashes
-    lengths: Numbers  # that any run has, ascending
+    lengths: Numbers  # that any run has, the usual one first
     keys: Hashes  # ascending; a key stands once for each group that has it
     groups: Numbers
     items: Numbers
@@ -47,9 +50,9 @@ def cut_runs(passages: Column, longest: Offsets, shortest: Offsets) -> Runs:
     """
     data, offsets = buffers(passages)
     room = int(offsets[-1] - offsets[0])
-    runs = Runs(*(np.empty(room, kind) for kind in (np.uint64, np.uint64, np.int32, np.int32)))
+    runs = Runs._make(np.empty(room, kind) for kind in (np.uint64, np.uint64, np.int32, np.int32))
     count = _cut(data, offsets, _table(), _plain_words(), longest, shortest, _powers(longest), _room(offsets), runs)
-    return Runs(*(values[:count] for values in runs))
+    return runs.only(slice(count))
 
 
 def build_index(runs: Runs, groups: Numbers, items: Numbers) -> Index:
@@ -58,9 +61,11 @@ def build_index(runs: Runs, groups: Numbers, items: Numbers) -> Index:
     keys, groups = runs.keys[order], groups[order]
     first = np.append(True, (keys[1:] != keys[:-1]) | (groups[1:] != groups[:-1]))
     words = np.zeros(1 << (int(first.sum()) // _KEYS_PER_FILTER_WORD).bit_length(), np.uint64)
-    for hashes in (runs.keys, runs.anchors):
+    lengths, counts = np.unique(runs.lengths, return_counts=True)
+    lengths = lengths[np.argsort(-counts, kind="stable")]
+    for hashes in (keys, runs.anchors[runs.lengths != lengths[0]]):
         _fill(words, hashes)
-    return Index(words, np.unique(runs.lengths), keys[first], groups[first], items[order[first]])
+    return Index(words, lengths, keys[first], groups[first], items[order[first]])
 
 
 def find_runs(texts: Column, index: Index, groups: int) -> tuple[Numbers, Numbers]:
@@ -95,12 +100,12 @@ def _room(offsets: Offsets) -> Hashes:
 
 
 def _powers(lengths: np.ndarray) -> Hashes:
-    return np.cumprod(np.append(np.uint64(1), np.full(lengths.max(initial=ANCHOR), _BASE)))
+    return np.cumprod(np.append(np.uint64(1), np.full(lengths.max(initial=ANCHOR), _BASE)), dtype=np.uint64)
 
 
 @kernel
 def _hash_words(data: Bytes, table: Table, out: Hashes) -> int:
-    return hash_units(data, np.int64(0), len(data), table, out)
+    return hash_units(data, int(np.int64(0)), len(data), table, out)
 
 
 @helper
@@ -191,15 +196,16 @@ def _find(
         count = hash_units(data, offsets[text], offsets[text + 1], table, sums)
         _sum_up(sums, count)
         # With no branch in this loop, the processor waits for many words of the filter at once.
-        anchored = 0
+        candidates = 0
         for start in range(count - ANCHOR + 1):
-            starts[np.uint64(anchored)] = start
-            anchored += _may_hold(index.filter, _key(sums, start, ANCHOR, powers))
-        for candidate in range(anchored):
+            starts[np.uint64(candidates)] = start
+            usual = _key(sums, start, min(index.lengths[0], count - start), powers)
+            candidates += _may_hold(index.filter, usual) | _may_hold(index.filter, _key(sums, start, ANCHOR, powers))
+        for candidate in range(candidates):
             start = int(np.int64(starts[candidate]))
             for length in index.lengths:
                 if start + length > count:
-                    break
+                    continue
                 key = _key(sums, start, length, powers)
                 if _may_hold(index.filter, key):
                     _record(index, key, text, matches, items)

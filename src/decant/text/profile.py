@@ -17,6 +17,7 @@ from decant.text.vocabulary import Vocabulary, index_of, vocabulary
 from decant.text.words import Words
 
 SHORT_WORD, LONG_WORD = 3, 12  # characters, at most and at least
+SEPARATORS = "|»›·•"  # between the entries of a menu
 FUNCTION_WORDS = """
     a an the and or but if as because than that this these those of to in on at by for from with about into not no
     is are was were be been has have had do does did will would can could it its he she they we you i his her their
@@ -94,6 +95,11 @@ class Profile:
         return ~self.lines.spans.stripped.ends_in(Flag.SENTENCE_END)
 
     @cached_property
+    def separators(self) -> Offsets:
+        """Of each line."""
+        return sum(map(self.lines.spans.count, SEPARATORS), np.zeros_like(self.lines.spans.starts))
+
+    @cached_property
     def _first_kinds(self) -> Bytes:
         starts = self.lines.spans.stripped.starts
         return _kinds_at(self.text.data, starts, _kinds(), np.empty(len(starts), np.uint8))
@@ -105,6 +111,12 @@ class Profile:
     def greatest(self, values: np.ndarray) -> Offsets:
         """Each document's greatest of a count that is given per line."""
         return np.maximum.reduceat(np.append(values, 0), self.lines.bounds[:-1]) * (self.lines.number > 0)
+
+    def at_the_ends(self, chosen: NDArray[np.bool_]) -> Offsets:
+        """Each document's number of chosen lines before the first other line and after the last."""
+        others = self.lines.total(~chosen)
+        before: Offsets = np.cumsum(~chosen) - np.repeat(np.cumsum(others) - others, self.lines.number)
+        return self.lines.total(chosen & ((before == 0) | (before == np.repeat(others, self.lines.number))))
 
     def longest_run(self, chosen: NDArray[np.bool_]) -> Offsets:
         """Each document's greatest number of chosen lines in a row."""

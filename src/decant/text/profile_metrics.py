@@ -55,6 +55,10 @@ def _is_short(docs: "Documents") -> np.ndarray:
     return docs.text_lines.spans.chars <= SHORT_LINE
 
 
+def _edge_menu_lines(docs: "Documents") -> np.ndarray:
+    return docs.profile.at_the_ends(docs.profile.unpunctuated & (_is_short(docs) | (docs.profile.separators >= 2)))
+
+
 def _letters(docs: "Documents") -> np.ndarray:
     return sum(docs.profile.characters[:3], np.zeros(1))
 
@@ -87,6 +91,12 @@ PROFILE_METRICS = {
     "short_line_run": Metric(
         f"most text lines of up to {SHORT_LINE} characters in a row",
         lambda docs: docs.profile.longest_run(_is_short(docs)),
+    ),
+    "edge_menu_lines": Metric(
+        "lines at the top and bottom that end no sentence, and are short or have two menu separators", _edge_menu_lines
+    ),
+    "line_separators": Metric(
+        "most menu separators in one line", lambda docs: docs.profile.greatest(docs.profile.separators)
     ),
     "long_line_chars": _line_chars(
         f"have at least {LONG_LINE} characters", lambda docs: docs.text_lines.spans.chars >= LONG_LINE
@@ -135,7 +145,10 @@ PROFILE_METRICS = {
     "longest_char_run": Metric("most equal characters in a row", lambda docs: docs.profile.characters.longest_run),
     "commas_per_word": _per_word("commas", ",", "，", "،"),
     "exclamations_per_word": _per_word("'!'", "!", "！"),
-    "separators_per_word": _per_word("menu separators (| » › · •)", *"|»›·•"),
+    "separators_per_word": Metric(
+        "menu separators (| » › · •) per word",
+        lambda docs: docs.text_lines.total(docs.profile.separators) / docs.word_count,
+    ),
     "brackets_per_word": _per_word("opening brackets", *"([{"),
     "markup_per_word": _per_word("HTML end tags and common entities", "</", "/>", "<br", "&nbsp", "&amp", "&#"),
     "urls_per_word": _per_word("web addresses", "http://", "https://", " www."),
