@@ -7,7 +7,7 @@ from operator import add
 
 import numpy as np
 
-from decant.text.histograms import LOWS, Histogram
+from decant.text.histograms import EDGES, LOWS, Histogram
 
 _BARS = 36
 _TAIL = 0.005  # of the documents on either side may share the outermost bar
@@ -46,14 +46,15 @@ def draw(layers: Mapping[str, Histogram], limit: float) -> Chart:
 def _edges(everything: Histogram, limit: float) -> tuple[np.ndarray, int, bool]:
     """Even bars, with an edge at the limit; which edge that is; and whether they are even on a logarithmic scale."""
     low, median, high = everything.quantile([_TAIL, 0.5, 1 - _TAIL]).tolist()
+    limit = min(max(limit, EDGES[0]), EDGES[-1])
     low, high = min(low, limit), max(high, limit)
     logarithmic = low >= 0 and high > 100 and high > 4 * max(min(median, limit), 1)
     low, mark, high = np.log1p([low, limit, high]) if logarithmic else (low, limit, high)
-    width = high / _BARS - low / _BARS or 1 / _BARS
+    width = (high - low) / _BARS or 1 / _BARS
     if high - low > 1 and not logarithmic and not (LOWS[everything.bins] % 1).any():
         width = np.ceil(width)
-    below = int(np.ceil(mark / width - low / width - 1e-9))
-    edges = mark + width * np.arange(-below, np.floor(high / width - mark / width + 1e-9) + 2)
+    below = int(np.ceil((mark - low) / width - 1e-9))
+    edges = mark + width * np.arange(-below, np.floor((high - mark) / width + 1e-9) + 2)
     edges = np.expm1(edges) if logarithmic else edges
     edges[below] = limit
     edges[0] = max(edges[0], 0) if low >= 0 else edges[0]

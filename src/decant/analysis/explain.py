@@ -23,6 +23,7 @@ from decant.recipes.loader import RecipeSource, load_recipe
 from decant.recipes.recipe import READ
 from decant.steps.base import LocalStep, Outcome
 from decant.steps.rules import Rule, Rules
+from decant.steps.url import Url
 
 _MOST_SURVIVORS = 20
 
@@ -74,7 +75,9 @@ def explain_file(recipe: RecipeSource, file: str | Path, *, url: str | None = No
     for name, step in loaded.steps.items():
         if not isinstance(step, LocalStep):
             explanation.verdicts.append(Verdict(step=name, result="not tried", note="needs the whole corpus"))
-        elif not explanation.kept and not (len(batch) and batch["text"][0].as_py()):
+        elif isinstance(step, Url) and not url:
+            explanation.verdicts.append(Verdict(step=name, result="not tried", note="needs --url"))
+        elif not explanation.kept and _is_empty(batch):
             explanation.verdicts.append(Verdict(step=name, result="not tried", note="no text is left"))
         else:
             step.prepare()
@@ -151,8 +154,8 @@ def _verdicts(
     removal, reached = explanation.removal, True
     for name in run.steps:
         removed_here = removal is not None and removal.step.partition(".")[0] == name
-        verdicts = []
-        if batch and run.kind(name) in (*SELF_CONTAINED, "extract") and (batch["text"][0].as_py() or reached):
+        verdicts: list[Verdict] = []
+        if batch and run.kind(name) in (*SELF_CONTAINED, "extract") and (reached or not _is_empty(batch)):
             try:
                 batch, verdicts = _tried(name, run.build(name), batch, explanation)
             except (DecantError, ImportError) as error:
@@ -208,6 +211,10 @@ def _whole_verdict(name: str, given: pa.Table, outcome: Outcome) -> Verdict:
     notes += [f"{column} {outcome.batch[column][0]}" for column in added if column not in given.column_names]
     result: Any = "removes" if reason else "passes"
     return Verdict(step=name, result=result, reason=reason, value=value, limit=limit, note=", ".join(notes))
+
+
+def _is_empty(batch: pa.Table) -> bool:
+    return not any(batch[name][0].as_py() for name in ("text", HTML) if name in batch.column_names)
 
 
 def _number(value: object) -> float | None:

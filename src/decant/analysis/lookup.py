@@ -39,7 +39,8 @@ class Found:
 
 def find(run: SavedRun, name: str, most: int) -> list[Found]:
     """Rows with this id or URL, kept ones first. Failing that, those that differ only in case, scheme and the like."""
-    exact, loose = [], []
+    exact: list[Found] = []
+    loose: list[Found] = []
     for found in _loose_matches(run, name):
         (exact if name in (found.row[key] for key in KEYS) else loose).append(found)
         if len(exact) == most or len(loose) == _MOST_LOOSE_MATCHES:
@@ -96,7 +97,7 @@ def read_again(run: SavedRun, name: str, offset: int) -> pa.Table:
     record = next((file for file in run.manifest["inputs"] if file["name"] == name), None)
     if record is None:
         raise DecantError(f"run.json lists no input named {name}.")
-    known = {key: record[key] for key in ("modified", "version") if key in record}
+    known = {key: record[key] for key in ("modified", "version") if key in record} | {"address": record["path"]}
     file = InputFile(record["path"], name, record.get("size", 1 << 30), size_known="size" in record, **known)
     shown, options = without_secrets(file.path), run.manifest["recipe"]["input"]
     if not file.remote and not os.path.isfile(file.path):  # noqa: PTH113 (it never raises)

@@ -203,6 +203,8 @@ def _compared(run: SavedRun, before: _Trial, after: _Trial, notes: list[str]) ->
         f"Step '{step}' never saw {count:,} of the sampled documents; they pass it at its usual rate."
         for step, count in after.unseen.items()
     ]
+    if differing := np.count_nonzero((before.chance > 0) != np.asarray(pc.equal(before.sample["step"], WRITE))):
+        notes.append(f"Masking, or a step that is not run again, changes the fate of {differing:,} sampled documents.")
     return WhatIf(
         sampled=sampled,
         population=population,

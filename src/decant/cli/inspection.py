@@ -1,6 +1,8 @@
 """`decant report`, `explain`, `what-if` and `status`."""
 
+import gc
 import json
+import os
 import re
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated
@@ -57,6 +59,10 @@ def explain(
     """
     if bool(recipe) == (name is not None) or (not recipe and (url or settings or skip or embedded)):
         raise UsageError("Use: decant explain OUT URL_OR_ID, or: decant explain --recipe RECIPE FILE [--url, --set...]")
+    # Someone is waiting, and a source that cannot be reached only costs them its text.
+    os.environ.setdefault("DECANT_RETRY_SECONDS", "5")
+    if source:
+        _warm_up()
     from decant.analysis import explain as explaining
     from decant.cli.commands import parse_settings
 
@@ -82,6 +88,7 @@ def what_if(
     as_json: AsJson = False,
 ) -> None:
     """Estimate what other limits would keep, from the sample stored with a run."""
+    _warm_up()
     from decant.analysis.what_if import what_if as estimate
     from decant.cli.commands import parse_settings
 
@@ -110,6 +117,16 @@ def status(out: Out) -> None:
     _say(f"Not finished. {state}", "bold")
     for title, done, tasks in found.stages:
         _say(f"  {title:40} {f'{done:,} of {tasks:,} tasks done' if tasks else 'not begun'}")
+
+
+def _warm_up() -> None:
+    """Start as a worker does. Loading libraries is most of these commands' time, and it makes no garbage."""
+    from decant.engine.warm_up import warm_up
+
+    gc.disable()
+    warm_up()
+    gc.freeze()
+    gc.enable()
 
 
 def _print_explanation(explanation: "Explanation", full: bool) -> None:
@@ -154,8 +171,8 @@ def _against(verdict: "Verdict") -> str:
     if verdict.value is None:
         return ""
     if verdict.rule:
-        metric, _, limit = verdict.rule.partition(" ")
-        return f"{metric} {verdict.value:.6g}, limit {limit}"
+        metric, _, condition = verdict.rule.partition(" ")
+        return f"{metric} is {verdict.value:.6g}; removed if {condition}"
     return f"{verdict.value:.6g}" + ("" if verdict.limit is None else f", limit {verdict.limit:.6g}")
 
 

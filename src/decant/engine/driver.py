@@ -162,8 +162,10 @@ class Driver:
         # Readers fail on a folder with no file, so an empty table gets one.
         filled = {folder.partition("/")[0] for folder in account.sinks}
         tasks[-1] += [OutputFile(f"{table}/default", 0, []) for table in schemas if table not in filled]
-        writes = [self._findings_task(account), *(partial(write_files, self.staging, schemas, task) for task in tasks)]
-        self._run_timed(Journal(self.work / WRITE), WRITE, call, writes, account.summary.steps[WRITE])
+        writes: list[list[Callable[[], None]]] = [[partial(write_files, self.staging, schemas, task)] for task in tasks]
+        # As a task of its own, this would make the smallest run start a second worker.
+        writes[0].append(self._findings_task(account))
+        self._run_timed(Journal(self.work / WRITE), WRITE, _call_each, writes, account.summary.steps[WRITE])
 
     def _findings_task(self, account: Account) -> Callable[[], None]:
         """Workers merge the notes, level by level, until one task can take them all."""
@@ -210,6 +212,11 @@ class Driver:
             record = partial(journal.record, function)
             self.executor.run(Assignment(function=record, arguments=arguments, gpus=gpus, done=journal.done), report)
         return journal.results(len(tasks))
+
+
+def _call_each(functions: list[Callable[[], None]]) -> None:
+    for function in functions:
+        function()
 
 
 def _timed(function: Callable[[Any], Any], _number: int, task: Any, _trail: Trail) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """Watches a task's outcomes and takes its notes. It measures no text, and looks at many batches at once."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple, Self
@@ -28,6 +28,7 @@ SIDES = (
     "removed",
     "otherwise",
 )  # a measured document passed the step, or was removed by this or another rule
+_MOST_REASONS = 200  # a user's step that gives each document a reason of its own must not have them all sampled
 _SEED = 0x5EE
 _URL_CHARACTERS = 300  # enough for any host
 _HELD_BYTES = 8 << 20
@@ -77,7 +78,7 @@ class Observer:
         seen, quota = _Seen(step, self._held.pop(step)), self._notes.quota
         del self._fill[step]
         self._notes.add("sums", seen.sums())
-        wanted = {}
+        wanted: dict[str, Callable[[int], pa.Table | None]] = {}
         if step not in self._sampling.unshown:
             wanted |= {"examples": seen.examples, "clusters": seen.clusters}
         if step in self._sampling.sampled:
@@ -103,7 +104,8 @@ class _Batch(NamedTuple):
     @classmethod
     def of(cls, given: pa.Table, outcome: Outcome) -> Self:
         counted = ["token_count"] if given.schema.get_field_index("token_count") >= 0 else []
-        edited, measures = outcome.batch, outcome.measures
+        edited = outcome.batch
+        measures: Mapping[str, tuple[np.ndarray, Any]] = outcome.measures
         if not measures and outcome.value is not None and outcome.limit is not None and outcome.cluster_size is None:
             measures = {SCORE: (outcome.value, outcome.limit)}
         return cls(
@@ -196,7 +198,7 @@ class _Seen:
         )
 
     def _of_each_reason(self) -> Iterator[_Choice]:
-        if self.reasons:
+        if 0 < len(self.reasons) <= _MOST_REASONS:
             firsts = [np.flatnonzero(self.codes == code)[:EXAMPLES_PER_GROUP] for code in range(len(self.reasons))]
             rows, keys = np.concatenate(firsts), [f"reason\t{self.step}\t{reason}" for reason in self.reasons]
             value, limit = (self._numbers([getattr(b, name) for b in self.batches]) for name in ("value", "limit"))

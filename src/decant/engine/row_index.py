@@ -31,7 +31,10 @@ def index_path(root: Path, part: str) -> Path:
 
 def loosened(names: pa.ChunkedArray | pa.Array) -> pa.ChunkedArray | pa.Array:
     """Without what people leave out or add when they type a URL or an id."""
-    return pc.replace_substring_regex(pc.ascii_trim(pc.ascii_lower(names), "<>/ "), r"^(https?://)?(www\.)?", "")
+    names = pc.ascii_lower(names)
+    for start in ("https://", "http://", "www."):  # several times as fast as one regular expression
+        names = pc.replace_substring(names, start, "")
+    return pc.ascii_trim(names, "<>/ ")
 
 
 def indexing(tables: Iterable[pa.Table], blocks: BlockWriter) -> Iterator[pa.Table]:
