@@ -10,13 +10,13 @@ from typing import Any, Self
 
 import pyarrow as pa
 
-from decant.engine.driver import Driver
 from decant.engine.executors.base import Executor
 from decant.engine.executors.trail import Trail
 from decant.engine.journal import Journal
 from decant.engine.outcomes import apply_local, split_outcome
-from decant.engine.plan import Task, choose_files, plan_tasks, task_bytes
+from decant.engine.plan import Task, choose_files
 from decant.engine.progress import Progress
+from decant.engine.runner import Runner
 from decant.engine.source import read_task
 from decant.engine.summary import Summary
 from decant.errors import UsageError
@@ -62,17 +62,11 @@ class Corpus:
         return cls(sources, choose_files(found(), recipe.input), recipe)
 
     def scan(self, title: str, consume: Consumer, work: Path, executor: Executor, progress: Progress) -> Pass:
-        shared = {"recipe": self.recipe, "work": work, "staging": work, "executor": executor, "progress": progress}
-        return _Scanner(resources={}, keep_removed=frozenset(), **shared).scan(title, self.files, consume)  # type: ignore[arg-type]
-
-
-class _Scanner(Driver):
-    def scan(self, title: str, files: Sequence[InputFile], consume: Consumer) -> Pass:
-        summary, target, journal = Summary(), task_bytes(files), Journal(self.work / "scan")
-        tasks = self._with_streams_spooled(plan_tasks(files, target), target, summary)
+        runner, summary, journal = Runner(work, executor, progress), Summary(), Journal(work / "scan")
+        tasks = runner.input_tasks(self.files, self.recipe.input.reading(), summary)
         sizes = [task.size for task in tasks]
-        work = partial(_scan_task, self.recipe, consume, journal, max(sum(sizes), 1))
-        entries = list(self._run(journal, title, work, tasks, sizes))
+        scan = partial(_scan_task, self.recipe, consume, journal, max(sum(sizes), 1))
+        entries = list(runner.run(journal, title, scan, tasks, sizes))
         for entry in entries:
             summary.add(entry["summary"])
         return Pass(

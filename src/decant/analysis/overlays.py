@@ -9,6 +9,7 @@ import numpy as np
 
 from decant.steps.rules import Rule
 from decant.text.histograms import HIGHS, LOWS, Histogram
+from decant.text.printable import printable
 
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#555555")  # Okabe and Ito's
 
@@ -51,11 +52,6 @@ def trend_chart(title: str, steps: Sequence[str], series: Mapping[str, Sequence[
 
 def number(value: float) -> str:
     return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
-
-
-def printable(text: str) -> str:
-    """Control characters are not valid in SVG, and on a terminal they act."""
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
 
 
 def _edges(pooled: Histogram, include: Sequence[float]) -> np.ndarray:

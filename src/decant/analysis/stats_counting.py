@@ -18,7 +18,7 @@ import pyarrow.parquet as pq
 from decant.errors import UsageError
 from decant.formats.atomic import committed
 from decant.formats.piles import gathered
-from decant.steps.where import FROM_URL, _from_urls
+from decant.steps.where import FROM_URL, from_urls
 from decant.text.histograms import BINS, bins_of
 from decant.text.metrics import measure
 
@@ -50,7 +50,7 @@ class Counting:
 
     def _measured(self, batch: pa.Table) -> pa.Table:
         values = [*measure(batch["text"], self.metrics).values(), *count_phrases(batch["text"], self.phrases)]
-        domains = _from_urls("domain", batch["url"])
+        domains = from_urls("domain", batch["url"])
         groups = domains if self.by == "domain" else group_names(batch, self.by)
         names = {
             "group": pc.utf8_slice_codeunits(groups, 0, _LONGEST_NAME).fill_null(UNKNOWN),
@@ -63,7 +63,7 @@ def group_names(batch: pa.Table, by: str | None) -> pa.Array:
     if by is None:
         return pa.repeat(ALL, len(batch))
     if by == "domain" or (by in FROM_URL and by not in batch.column_names):
-        return _from_urls(by, batch["url"])
+        return from_urls(by, batch["url"])
     if by not in batch.column_names:
         return pa.nulls(len(batch), pa.string())
     try:

@@ -5,6 +5,7 @@ import sys
 
 from decant.errors import DecantError
 from decant.formats.storage import without_secrets
+from decant.text.printable import printable
 
 
 def main() -> None:
@@ -15,5 +16,5 @@ def main() -> None:
     try:
         app(prog_name="decant")
     except (DecantError, OSError) as error:
-        print(f"Error: {without_secrets(str(error))}", file=sys.stderr)
+        print("Error:", "\n".join(map(printable, without_secrets(str(error)).splitlines())), file=sys.stderr)
         sys.exit(getattr(error, "exit_status", 1))

@@ -16,6 +16,7 @@ from rich.text import Text
 from decant.api import Result
 from decant.engine.progress import Progress
 from decant.formats.storage import without_secrets
+from decant.text.printable import printable
 
 LOG_EVERY_SECONDS = 30
 MAX_LISTED = 8
@@ -39,7 +40,7 @@ class _Meter(Progress):
         self._advanced += amount
         now = time.monotonic()
         rate = self._advanced / (now - self._started)
-        speed = f"{filesize.decimal(int(rate))}/s of input" if self._unit == "bytes" else f"{rate:.1f} tasks/s"
+        speed = f"{filesize.decimal(int(rate))}/s of input" if self._unit == "bytes" else f"{rate * 60:,.0f} a minute"
         pace = f"{speed}, {timedelta(seconds=round(self._left / rate if rate else 0))} left"
         self._bar.update(self._row, advance=amount, pace=pace)
         if self._bar.disable and now - self._logged > LOG_EVERY_SECONDS:
@@ -80,7 +81,7 @@ def print_summary(result: Result) -> None:
         lines.append("No document was kept." if result.documents else "The input holds no documents.")
     lines.append(f"Kept {result.kept:,} of {result.documents:,} documents in {manifest['seconds']:.1f} s: {result.out}")
     for line in lines:
-        console.print(_printable(without_secrets(line)), soft_wrap=True)
+        console.print(printable(without_secrets(line)), soft_wrap=True)
 
 
 def resource_lines(resources: Mapping[str, Any]) -> list[str]:
@@ -105,11 +106,6 @@ def _funnel(steps: Mapping[str, Any]) -> Table:
 
 
 def _listed(counts: Mapping[str, int], separator: str) -> str:
-    entries = [f"{count:,} {_printable(name)}" for name, count in counts.items()]
+    entries = [f"{count:,} {printable(name)}" for name, count in counts.items()]
     rest = sum(list(counts.values())[MAX_LISTED:])
     return separator.join(entries[:MAX_LISTED] + ([f"{rest:,} others"] if rest else []))
-
-
-def _printable(text: str) -> str:
-    """An escape sequence in the input must not reach the terminal."""
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)

@@ -6,6 +6,8 @@ from typing import Annotated, Any
 
 import typer
 
+from decant.text.printable import printable
+
 _INPUT = "a file, folder, glob or address, as for `decant run`."
 _ROWS_SHOWN = 10
 _MOST_RATES = 60
@@ -131,8 +133,6 @@ def _print_table(header: Sequence[str], rows: Sequence[Iterable[str]]) -> None:
     from rich.console import Console
     from rich.table import Column, Table
 
-    from decant.analysis.overlays import printable
-
     columns = [Column(printable(name), justify="right", overflow="fold") for name in header]
     columns[0].justify = "left"
     table = Table(*columns, box=box.SIMPLE_HEAD, pad_edge=False)
@@ -143,7 +143,6 @@ def _print_table(header: Sequence[str], rows: Sequence[Iterable[str]]) -> None:
 
 
 def _finish(damage: Sequence[str], *lines: str) -> None:
-    from decant.analysis.overlays import printable
     from decant.cli.commands import DAMAGED_INPUT_STATUS
     from decant.formats.storage import without_secrets
 

@@ -1,29 +1,25 @@
-"""Runs a plan's stages and phases in order, skipping the tasks that an earlier attempt finished."""
+"""Takes the input through a recipe's stages and phases, and writes the output."""
 
 import base64
 import math
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import partial
 from operator import call
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 
-from decant.engine.board import Board
-from decant.engine.executors.base import Assignment, Executor
-from decant.engine.executors.trail import Trail
 from decant.engine.findings import write_findings
 from decant.engine.journal import Journal, forget_writer
 from decant.engine.notes import MERGED_AT_ONCE, Quota, merge_notes
 from decant.engine.observer import Sampling
 from decant.engine.outcomes import LEDGER_SCHEMA
-from decant.engine.plan import MIN_TASK_BYTES, Task, is_long_stream, plan_stages, plan_tasks, task_bytes
-from decant.engine.progress import Progress
+from decant.engine.plan import MIN_TASK_BYTES, Task, plan_stages, plan_tasks
+from decant.engine.runner import Runner
 from decant.engine.sink import OutputFile, plan_files, write_files
-from decant.engine.source import spool_stream
 from decant.engine.summary import WRITE, StepSummary, Summary
 from decant.engine.task import StageWork
 from decant.errors import DecantError, UsageError
@@ -55,14 +51,8 @@ class Driver:
     recipe: Recipe
     resources: dict[str, Provenance]
     keep_removed: frozenset[str]
-    work: Path  # deleted at the end: it holds text from before PII masking
     staging: Path  # becomes the output at the end
-    executor: Executor
-    progress: Progress
-
-    @cached_property
-    def _board(self) -> Board:
-        return Board(self.work)
+    runner: Runner
 
     def run(self, files: Sequence[InputFile]) -> Account:
         recomputed = set()
@@ -79,9 +69,9 @@ class Driver:
                 recomputed.add(error.args[0])
 
     def _all_at_once(self, files: Sequence[InputFile]) -> Account:
-        account, target = self._new_account(files), task_bytes(files)
-        tasks = self._with_streams_spooled(plan_tasks(files, target), target, account.summary)
-        return self._through_stages(tasks, self.work, account)
+        account = self._new_account(files)
+        tasks = self.runner.input_tasks(files, self.recipe.input.reading(), account.summary)
+        return self._through_stages(tasks, self.runner.work, account)
 
     def _until_budget(self, files: Sequence[InputFile], budget: int) -> Account:
         """Rounds over more and more files. Each keeps the first stage's work, and repeats what dedup makes stale."""
@@ -89,7 +79,7 @@ class Driver:
         planned, count = 0, 1
         while True:
             tasks += [task for file in files[planned:count] for task in plan_tasks([file], MIN_TASK_BYTES)]
-            account = self._through_stages(tasks, self.work / f"files-{count}", self._new_account(files[:count]))
+            account = self._through_stages(tasks, self.runner.work / f"files-{count}", self._new_account(files[:count]))
             if account.tokens >= budget or count == len(files):
                 return account
             if account.summary.kept and not account.tokens:
@@ -101,18 +91,6 @@ class Driver:
         steps = {name: StepSummary() for name in (READ, *self.recipe.steps, WRITE)}
         return Account(files=files, summary=Summary(steps=steps))
 
-    def _with_streams_spooled(self, tasks: list[Task], target: int, summary: Summary) -> list[Task]:
-        streams = [task for task in tasks if is_long_stream(task, target)]
-        journal = Journal(self.work / "streams")
-        spool = partial(spool_stream, self.recipe.input.reading(), journal, 2 * target)
-        parts = {}
-        results = self._run(journal, "decompress", spool, streams, [task.size for task in streams])
-        for number, (task, result) in enumerate(zip(streams, results, strict=True)):
-            summary.add(result["summary"])
-            files = [journal.documents(number, part) for part in range(result["parts"])]
-            parts[task] = [Task(task.pieces, task.size // len(files), file) for file in files]
-        return [part for task in tasks for part in parts.get(task, [task])] or [Task((), 0)]
-
     def _through_stages(self, tasks: Sequence[Task], folder: Path, account: Account) -> Account:
         jobs = {
             name: Job(scratch=folder / "steps" / name, artifacts=self.staging / name, tasks=len(tasks))
@@ -121,9 +99,9 @@ class Driver:
         }
         previous, sizes = None, [task.size for task in tasks]
         stages = plan_stages(self.recipe.steps, growing=bool(self.recipe.input.tokens))
-        self._board.expected = [*(stage.title for stage in stages), WRITE]
+        self.runner.board.expected = [*(stage.title for stage in stages), WRITE]
         for stage in stages:
-            journal = Journal((folder if stage.number else self.work) / f"stage-{stage.number}")
+            journal = Journal((folder if stage.number else self.runner.work) / f"stage-{stage.number}")
             work = StageWork(
                 recipe=self.recipe,
                 stage=stage,
@@ -133,10 +111,10 @@ class Driver:
                 keep_removed=self.keep_removed,
                 sampling=Sampling.of(self.recipe.steps),
                 input_bytes=sum(sizes),
-                resources=self.resources if self.executor.on_other_machines else None,
+                resources=self.resources if self.runner.executor.on_other_machines else None,
             )
             dumps: Counter[str] = Counter()
-            for number, result in enumerate(self._run(journal, stage.title, work, tasks, sizes, stage.gpus)):
+            for number, result in enumerate(self.runner.run(journal, stage.title, work, tasks, sizes, stage.gpus)):
                 account.summary.add(result["summary"])
                 account.tokens += result["tokens"]
                 account.schemas[result["schema"]] = None
@@ -152,7 +130,7 @@ class Driver:
 
     def _run_phase(self, step: str, folder: Path, summary: StepSummary, phase: Phase) -> list[Any]:
         journal = Journal(folder / "phases" / step / phase.name)
-        return self._run_timed(journal, f"{step}: {phase.name}", phase.run, range(phase.tasks), summary)
+        return self.runner.run_timed(journal, f"{step}: {phase.name}", phase.run, range(phase.tasks), summary)
 
     def _write(self, account: Account) -> None:
         found = (pa.ipc.read_schema(pa.py_buffer(base64.b64decode(encoded))) for encoded in account.schemas)
@@ -165,65 +143,25 @@ class Driver:
         writes: list[list[Callable[[], None]]] = [[partial(write_files, self.staging, schemas, task)] for task in tasks]
         # As a task of its own, this would make the smallest run start a second worker.
         writes[0].append(self._findings_task(account))
-        self._run_timed(Journal(self.work / WRITE), WRITE, _call_each, writes, account.summary.steps[WRITE])
+        self.runner.run_timed(
+            Journal(self.runner.work / WRITE), WRITE, _call_each, writes, account.summary.steps[WRITE]
+        )
 
     def _findings_task(self, account: Account) -> Callable[[], None]:
         """Workers merge the notes, level by level, until one task can take them all."""
         quota, sinks = Quota.for_input(sum(file.size for file in account.files)), account.notes
         while len(sinks) > MERGED_AT_ONCE:
-            journal = Journal(self.work / f"notes-{len(sinks)}")
+            journal = Journal(self.runner.work / f"notes-{len(sinks)}")
             parts = [sinks[start : start + MERGED_AT_ONCE] for start in range(0, len(sinks), MERGED_AT_ONCE)]
             merges = [partial(merge_notes, quota, part, journal.output(number)) for number, part in enumerate(parts)]
-            self._run_timed(journal, f"merge {len(sinks):,} samples", call, merges, account.summary.steps[WRITE])
+            self.runner.run_timed(journal, f"merge {len(sinks):,} samples", call, merges, account.summary.steps[WRITE])
             sinks = list(map(journal.output, range(len(parts))))
         return partial(write_findings, self.staging, Sampling.of(self.recipe.steps), quota, sinks)
-
-    def _run_timed(
-        self, journal: Journal, title: str, function: Callable[[Any], Any], tasks: Sequence[Any], summary: StepSummary
-    ) -> list[Any]:
-        entries = list(self._run(journal, title, partial(_timed, function), tasks))
-        summary.cpu_seconds += sum(entry["cpu_seconds"] for entry in entries)
-        return [entry["result"] for entry in entries]
-
-    def _run(
-        self,
-        journal: Journal,
-        title: str,
-        function: Callable[[int, Any, Trail], Any],
-        tasks: Sequence[Any],
-        sizes: Sequence[int] | None = None,
-        gpus: int = 0,
-    ) -> Iterator[Any]:
-        """Run the tasks that are not done yet, and give the results of all."""
-        weights, done = sizes or [1] * len(tasks), journal.done()
-        if tasks:
-            self._board.begin(title, journal, len(tasks))
-        shares = {number: 0.0 for number in range(len(tasks)) if number not in done}
-
-        def report(number: int, share: float) -> None:
-            if share > shares[number]:
-                self.progress.advance((share - shares[number]) * weights[number])
-                shares[number] = share
-
-        if shares:
-            total = sum(weights)
-            self.progress.start(title, total, total - sum(weights[n] for n in shares), "bytes" if sizes else "tasks")
-            arguments = {number: (number, tasks[number]) for number in shares}
-            record = partial(journal.record, function)
-            self.executor.run(Assignment(function=record, arguments=arguments, gpus=gpus, done=journal.done), report)
-        return journal.results(len(tasks))
 
 
 def _call_each(functions: list[Callable[[], None]]) -> None:
     for function in functions:
         function()
-
-
-def _timed(function: Callable[[Any], Any], _number: int, task: Any, _trail: Trail) -> dict[str, Any]:
-    clock = StepSummary()
-    with clock.timed():
-        result = function(task)
-    return {"result": result, "cpu_seconds": clock.cpu_seconds}
 
 
 def _check_nothing_vanished(summary: Summary) -> None:

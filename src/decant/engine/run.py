@@ -19,6 +19,7 @@ from decant.engine.lock import locked
 from decant.engine.outcomes import needs_text_error
 from decant.engine.plan import choose_files
 from decant.engine.progress import Progress
+from decant.engine.runner import Runner
 from decant.errors import DecantError, UsageError
 from decant.formats.inputs import InputFile
 from decant.formats.reading import check
@@ -63,10 +64,8 @@ def run_recipe(
         recipe=recipe,
         resources=resources,
         keep_removed=keep_removed,
-        work=folder.work,
         staging=folder.staging,
-        executor=executor,
-        progress=progress,
+        runner=Runner(folder.work, executor, progress),
     )
     try:
         with locked(folder.path):

@@ -10,11 +10,11 @@ import yaml
 
 from decant.errors import UsageError, unknown_name
 from decant.recipes import yaml_text
-from decant.recipes.options import RULE_TABLES_FILE, build_model, build_step, counts_stop_words
+from decant.recipes.options import RULE_TABLES_FILE, build_model, build_step
 from decant.recipes.recipe import READ, InputOptions, OutputOptions, Recipe
 from decant.steps.base import Step
 from decant.steps.language import Language
-from decant.steps.rules import ENGLISH_STOP_WORDS, Rules
+from decant.steps.rules import ENGLISH_STOP_WORDS, Rule, Rules
 
 RecipeSource = str | Path | Mapping[str, Any]
 Names = str | Iterable[str] | None
@@ -137,15 +137,12 @@ def _choose(names: list[str], only: Names, skip: Names, until: str | None) -> li
 def _check_stop_words_fit_language(steps: Mapping[str, Step]) -> None:
     chosen = [code for step in steps.values() if isinstance(step, Language) for code in step.languages]
     others = [code for code in chosen if code.lower().split("_")[0] not in ("en", "eng")]
-    for name, step in steps.items():
-        if others and isinstance(step, Rules) and step.stop_words == ENGLISH_STOP_WORDS and counts_stop_words(step):
-            raise UsageError(
-                f"Step '{name}' demands English stop words, so it would remove nearly every document in "
-                f"'{others[0]}'. Give that language's own with --set {name}.stop_words=A,B,C, or --skip {name}."
-            )
-        rules = step.rules.items() if others and isinstance(step, Rules) else ()
-        for reason in (reason for reason, rule in rules if rule.startswith("dclm_stop_words ")):
-            raise UsageError(
-                f"Step '{name}' demands English stop words, so it would remove nearly every document in "
-                f"'{others[0]}'. Switch that rule off with --set {name}.{reason}=off."
-            )
+    tables = {name: step for name, step in steps.items() if others and isinstance(step, Rules)}
+    for name, step in tables.items():
+        for reason, metric in ((reason, Rule.parse(rule).metric) for reason, rule in step.rules.items()):
+            if metric == "dclm_stop_words" or (metric == "stop_words" and step.stop_words == ENGLISH_STOP_WORDS):
+                own = f"Give that language's with --set {name}.stop_words=A,B,C. " if metric == "stop_words" else ""
+                raise UsageError(
+                    f"Step '{name}' demands English stop words, so it would remove nearly every document in "
+                    f"'{others[0]}'. {own}--set {name}.{reason}=off switches that rule off."
+                )

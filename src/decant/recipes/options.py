@@ -59,7 +59,7 @@ def describe_step(name: str, step: Step) -> dict[str, Any]:
     if isinstance(step, Rules):
         use = name if name in rule_tables() else use
         options = dict.fromkeys(rule_tables().get(use, ()), "off") | options.pop("rules") | options
-        if not counts_stop_words(step):
+        if not _counts_stop_words(step):
             del options["stop_words"]
     return options if use == name else {"use": use, **options}
 
@@ -76,7 +76,7 @@ def build_model(model: type[Model], name: str, options: Mapping[str, Any]) -> Mo
         raise UsageError(f"{where}: {first['msg'].removeprefix('Value error, ').rstrip('.')}.") from None
 
 
-def counts_stop_words(step: Rules) -> bool:
+def _counts_stop_words(step: Rules) -> bool:
     return any(Rule.parse(rule).metric == "stop_words" for rule in step.rules.values())
 
 
@@ -104,6 +104,8 @@ def _build_rules(name: str, table: Mapping[str, str], layers: tuple[Mapping[str,
             old = Rule.parse(rules[key])
             rules[key] = f"{old.metric} {old.comparison} {text}"
         switched_off = switched_off | {key} if text.lower() in _OFF else switched_off - {key}
+    if "stop_words" in others and not any(Rule.parse(rule).metric == "stop_words" for rule in rules.values()):
+        raise UsageError(f"{name}.stop_words would have no effect: no rule of that step is on the metric stop_words.")
     active = {reason: rule for reason, rule in rules.items() if reason not in switched_off}
     return build_model(Rules, name, {"rules": active, **others})
 

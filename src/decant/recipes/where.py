@@ -24,7 +24,6 @@ Columns = Mapping[str, pa.DataType]
 
 _ALWAYS_THERE = pa.schema(list(FINEWEB_SCHEMA)[:6])
 _PIECE_BYTES = 64 << 20
-_KIND_OF = {path: kind for kind, path in BUILT_IN.items()}
 
 
 def restricted(
@@ -47,25 +46,7 @@ def restricted(
 
 def _columns_set_by(step: Step) -> Columns | None:
     """None for a user's step, which may set any."""
-    options = dict(step)
-    match _KIND_OF.get(import_path(type(step))):
-        case None:
-            return None
-        case "extract":
-            return {"text": pa.string()}
-        case "language":
-            return {"language": pa.string(), "language_score": pa.float64()}
-        case "token_count":
-            return {options["column"]: pa.int64()}
-        case "edu":
-            return {options["column"]: pa.float64(), f"int_{options['column']}": pa.int64()}
-        case "classify" | "dclm_classifier":
-            return {options["column"]: pa.float64()}
-        case "minhash" | "exact_dedup" | "url_dedup" as kind:
-            method = kind.removesuffix("_dedup")
-            marks = {f"{method}_cluster_size": pa.int64(), f"{method}_duplicate_of": pa.string()}
-            return marks if options["annotate"] else dict(islice(marks.items(), kind == "minhash"))
-    return {}
+    return step.columns_set() if import_path(type(step)) in BUILT_IN.values() else None
 
 
 def _earliest_place(where: Where, steps: list[Step], schema: pa.Schema) -> int:

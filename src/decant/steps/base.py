@@ -50,6 +50,10 @@ class Step(BaseModel):
         """What runs for this step, by name: itself, or several steps, as when it scores and then selects."""
         return {name: self}
 
+    def columns_set(self) -> dict[str, pa.DataType]:
+        """The columns that the step adds or fills, so that a `--where` on one of them comes after it."""
+        return {}
+
     def prepare(self) -> Provenance:
         """Download, compile and check what the step needs. Called once, before any work; workers only load."""
         return {}

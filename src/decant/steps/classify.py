@@ -69,6 +69,9 @@ class Classify(LocalStep):
             return {name: self}
         return {f"{name}.scores": self, name: TopFraction(column=self.column, fraction=fraction)}
 
+    def columns_set(self) -> dict[str, pa.DataType]:
+        return {self.column: pa.float64()}
+
     def prepare(self) -> Provenance:
         path = fetch_classifier(self.model, self.model_option)
         self._scorer()

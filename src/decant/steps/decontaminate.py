@@ -52,6 +52,9 @@ class Decontaminate(LocalStep):
             return [f"{name}={source}" for name, source in given.items()]
         return given if isinstance(given, list | tuple) else [given]
 
+    def columns_set(self) -> dict[str, pa.DataType]:
+        return {"contaminated": pa.bool_(), "benchmark_items": pa.list_(pa.string())} if self.action == "flag" else {}
+
     def prepare(self) -> Provenance:
         from decant.formats.benchmarks import find_benchmarks
 

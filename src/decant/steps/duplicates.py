@@ -66,6 +66,10 @@ class DocumentDedup(GlobalStep):
     def similarity_floor(self) -> float | None:
         return None
 
+    def columns_set(self) -> dict[str, pa.DataType]:
+        size = {f"{self.method}_cluster_size": pa.int64()} if self.records_size or self.annotate else {}
+        return size | ({f"{self.method}_duplicate_of": pa.string()} if self.annotate else {})
+
     def prepare(self) -> Provenance:
         return {
             f"against.{number}": {"source": str(index.folder), "sha256": index.sha256}

@@ -45,6 +45,9 @@ class Edu(Classify):
         self._screened(screen, pa.array([], pa.string()))
         return super().prepare() | {"screen": classifier_provenance(self.screen, screen)}
 
+    def columns_set(self) -> dict[str, pa.DataType]:
+        return {self.column: pa.float64(), f"int_{self.column}": pa.int64()}
+
     def apply(self, batch: pa.Table) -> Outcome:
         values, limits = np.zeros(len(batch)), np.full(len(batch), -np.inf)
         if self.screen:

@@ -41,6 +41,9 @@ class Extract(LocalStep):
             raise ValueError("resiliparse writes no Markdown; use format=text or another engine")
         return self
 
+    def columns_set(self) -> dict[str, pa.DataType]:
+        return {"text": pa.string()}
+
     def prepare(self) -> Provenance:
         if self.engine not in _PEERS:
             return {}

@@ -47,6 +47,9 @@ class Language(LocalStep):
     def embedded(self) -> Self:
         return self.model_copy(update={"model": PY3LANGID}) if self.model == LID_176 else self
 
+    def columns_set(self) -> dict[str, pa.DataType]:
+        return {"language": pa.string(), "language_score": pa.float64()}
+
     def prepare(self) -> Provenance:
         if self.model == PY3LANGID:
             path = model_file()

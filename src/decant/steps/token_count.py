@@ -28,6 +28,9 @@ class TokenCount(LocalStep):
             raise ValueError(f"the column '{column}' has another use")
         return column
 
+    def columns_set(self) -> dict[str, pa.DataType]:
+        return {self.column: pa.int64()}
+
     def prepare(self) -> Provenance:
         path = fetch(tokenizer_source(self.tokenizer), _OPTION)
         open_tokenizer(path)

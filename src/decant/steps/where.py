@@ -61,13 +61,13 @@ class Where(LocalStep):
             if name.lower() not in FROM_URL:
                 unknown = unknown_name("column", name, dict.fromkeys([*batch.column_names, *FROM_URL]))
                 raise condition.refusal(f"{unknown} A string goes in single quotes.")
-            table = table.append_column(name, _from_urls(name.lower(), batch["url"]))
+            table = table.append_column(name, from_urls(name.lower(), batch["url"]))
         if "text" in table.column_names and table["text"].null_count:
             raise condition.refusal("It needs text, but the input holds HTML pages. Let 'extract' run before it.")
         return table
 
 
-def _from_urls(name: str, urls: pa.ChunkedArray) -> pa.Array:
+def from_urls(name: str, urls: pa.ChunkedArray) -> pa.Array:
     hosts = [host_and_page(url)[0] if url else None for url in urls.to_pylist()]
     return pa.array(hosts if name == "host" else [host and _registered(host) for host in hosts], pa.string())
 

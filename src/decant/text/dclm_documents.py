@@ -8,7 +8,16 @@ import numpy as np
 from decant.kernels import helper, kernel
 from decant.text.column import Offsets
 from decant.text.lines import split_at_newlines
-from decant.text.ngrams import _SPARSE_SLOTS, LONGEST, LONGEST_TOP, _chars_of, _extended, _Grams, _group, _lengthen
+from decant.text.ngrams import (
+    LONGEST,
+    LONGEST_TOP,
+    SPARSE_SLOTS,
+    Grams,
+    chars_of,
+    first_grams,
+    group_grams,
+    lengthen_grams,
+)
 from decant.text.segments import split_segments
 from decant.text.spans import Mask, Parts, Spans, scratch
 from decant.text.tallies import Tally, tally
@@ -58,9 +67,9 @@ class DclmDocuments:
         """Row n: the share of word characters in the commonest n-gram up to `LONGEST_TOP`, then in recurring ones."""
         words = split_segments(self.text, punctuation=False)
         most = int(np.diff(words.bounds).max(initial=1))
-        grams = _Grams(*(scratch(most, kind) for kind in (np.uint32, np.uint64, np.uint32, np.uint32)))
+        grams = Grams(*(scratch(most, kind) for kind in (np.uint32, np.uint64, np.uint32, np.uint32)))
         chars = np.zeros((LONGEST + 1, len(words.bounds) - 1), np.int64)
-        _measure(words, grams, scratch(max(_SPARSE_SLOTS, 4 * most), np.uint32), chars)
+        _measure(words, grams, scratch(max(SPARSE_SLOTS, 4 * most), np.uint32), chars)
         return chars / chars[1]
 
     def _pieces(self, newlines: int) -> Pieces:
@@ -69,26 +78,22 @@ class DclmDocuments:
 
 
 @kernel
-def _measure(words: Words, grams: _Grams, table: np.ndarray, chars: Offsets) -> None:
+def _measure(words: Words, grams: Grams, table: np.ndarray, chars: Offsets) -> None:
     for document in range(len(words.bounds) - 1):
         first, stop = words.bounds[document], words.bounds[document + 1]
-        chars[1, document] = _chars_of(words, first, stop - first)
-        size = max(stop - first - 1, 0)
-        for entry in range(size):
-            word = np.uint64(first + entry)
-            grams.places[entry] = word
-            grams.keys[entry] = _extended(words.keys[word], words.keys[word + np.uint64(1)])
+        chars[1, document] = chars_of(words, first, stop - first)
+        size = first_grams(words, grams, first, stop)
         for n in range(2, min(LONGEST, stop - first) + 1):
-            _group(grams, size, table)
+            group_grams(grams, size, table)
             if n <= LONGEST_TOP:
                 chars[n, document] = _top_chars(words, grams, size, n)
             else:
                 chars[n, document] = _covered_chars(words, grams, size, n)
-            size = _lengthen(words, grams, size, n)
+            size = lengthen_grams(words, grams, size, n)
 
 
 @helper
-def _top_chars(words: Words, grams: _Grams, size: int, n: int) -> int:
+def _top_chars(words: Words, grams: Grams, size: int, n: int) -> int:
     """It must recur, and the longest wins a tie."""
     most, longest = 2, 0
     for entry in range(size):
@@ -96,12 +101,12 @@ def _top_chars(words: Words, grams: _Grams, size: int, n: int) -> int:
         if count > most:
             most, longest = count, 0
         if count == most:
-            longest = max(longest, _chars_of(words, int(np.int64(grams.places[entry])), n))
+            longest = max(longest, chars_of(words, int(np.int64(grams.places[entry])), n))
     return most * longest
 
 
 @helper
-def _covered_chars(words: Words, grams: _Grams, size: int, n: int) -> int:
+def _covered_chars(words: Words, grams: Grams, size: int, n: int) -> int:
     """Each word that lies in a recurring n-gram counts once."""
     total = covered = 0
     for entry in range(size):
@@ -109,5 +114,5 @@ def _covered_chars(words: Words, grams: _Grams, size: int, n: int) -> int:
             place = int(np.int64(grams.places[entry]))
             start = max(place, covered)
             covered = place + n
-            total += _chars_of(words, start, covered - start)
+            total += chars_of(words, start, covered - start)
     return total

@@ -19,13 +19,13 @@ LONGEST_TOP = 4
 LONGEST = 10
 
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
-_SPARSE_SLOTS = 1 << 17  # up to this size, a table is kept nearly empty
+SPARSE_SLOTS = 1 << 17  # up to this size, a table is kept nearly empty
 _FREE = np.uint32(0xFFFFFFFF)
 _SEEN = 1 << 31  # a spare bit of a count
 _Indexes = NDArray[np.uint32]
 
 
-class _Grams(NamedTuple):
+class Grams(NamedTuple):
     """One document's n-grams that may recur, in order."""
 
     places: _Indexes  # the first word
@@ -37,40 +37,47 @@ class _Grams(NamedTuple):
 def repeated_chars(words: Words) -> Offsets:
     """Row n has, per document, the characters in the commonest n-gram up to `LONGEST_TOP`, then in repeated ones."""
     most = int(np.diff(words.bounds).max(initial=1))
-    grams = _Grams(*(scratch(most, kind) for kind in (np.uint32, np.uint64, np.uint32, np.uint32)))
+    grams = Grams(*(scratch(most, kind) for kind in (np.uint32, np.uint64, np.uint32, np.uint32)))
     chars = np.zeros((LONGEST + 1, len(words.bounds) - 1), np.int64)
-    _measure(words, grams, scratch(max(_SPARSE_SLOTS, 4 * most), np.uint32), chars)
+    _measure(words, grams, scratch(max(SPARSE_SLOTS, 4 * most), np.uint32), chars)
     return chars
 
 
 @kernel
-def _measure(words: Words, grams: _Grams, table: _Indexes, chars: Offsets) -> None:
+def _measure(words: Words, grams: Grams, table: _Indexes, chars: Offsets) -> None:
     for document in range(len(words.bounds) - 1):
         first, stop = words.bounds[document], words.bounds[document + 1]
-        size = max(stop - first - 1, 0)
-        for entry in range(size):
-            word = np.uint64(first + entry)
-            grams.places[entry] = word
-            grams.keys[entry] = _extended(words.keys[word], words.keys[word + np.uint64(1)])
+        size = first_grams(words, grams, first, stop)
         for n in range(2, min(LONGEST, stop - first) + 1):
-            _group(grams, size, table)
+            group_grams(grams, size, table)
             if n <= LONGEST_TOP:
                 chars[n, document] = _top_chars(words, grams, size, n, first)
             else:
                 chars[n, document] = _repeat_chars(words, grams, size, n)
-            size = _lengthen(words, grams, size, n)
+            size = lengthen_grams(words, grams, size, n)
 
 
 @inline
-def _extended(key: np.uint64, word_key: np.uint64) -> np.uint64:
+def extended_hash(key: np.uint64, word_key: np.uint64) -> np.uint64:
     return ((key ^ key >> np.uint64(29)) * _MULTIPLIER + word_key) * _MULTIPLIER
 
 
+@inline
+def first_grams(words: Words, grams: Grams, first: int, stop: int) -> int:
+    """Fill `grams` with a document's 2-grams, and return their number."""
+    size = max(stop - first - 1, 0)
+    for entry in range(size):
+        word = np.uint64(first + entry)
+        grams.places[entry] = word
+        grams.keys[entry] = extended_hash(words.keys[word], words.keys[word + np.uint64(1)])
+    return size
+
+
 @helper
-def _group(grams: _Grams, size: int, table: _Indexes) -> None:
+def group_grams(grams: Grams, size: int, table: _Indexes) -> None:
     """Fill in `firsts` and `counts`."""
     bits = 0
-    while 1 << bits < max(min(8 * size, _SPARSE_SLOTS), 2 * size):
+    while 1 << bits < max(min(8 * size, SPARSE_SLOTS), 2 * size):
         bits += 1
     for slot in range(1 << bits):
         table[slot] = _FREE
@@ -88,7 +95,7 @@ def _group(grams: _Grams, size: int, table: _Indexes) -> None:
 
 
 @inline
-def _chars_of(words: Words, place: int, n: int) -> int:
+def chars_of(words: Words, place: int, n: int) -> int:
     total = 0
     for word in range(place, place + n):
         total += words.chars[word]
@@ -96,31 +103,31 @@ def _chars_of(words: Words, place: int, n: int) -> int:
 
 
 @helper
-def _top_chars(words: Words, grams: _Grams, size: int, n: int, first_word: int) -> int:
+def _top_chars(words: Words, grams: Grams, size: int, n: int, first_word: int) -> int:
     """Spaces count. The earliest n-gram wins a tie, even if nothing recurs."""
     place, most = first_word, 1
     for entry in range(size):
         if grams.counts[entry] > most:
             place, most = grams.places[entry], grams.counts[entry]
-    return (_chars_of(words, place, n) + n - 1) * most
+    return (chars_of(words, place, n) + n - 1) * most
 
 
 @helper
-def _repeat_chars(words: Words, grams: _Grams, size: int, n: int) -> int:
+def _repeat_chars(words: Words, grams: Grams, size: int, n: int) -> int:
     """Spaces do not count. The scan jumps over a repeat, and does not remember the n-grams that start inside it."""
     total = resume = 0
     for entry in range(size):
         place, earliest = int(np.int64(grams.places[entry])), grams.firsts[entry]
         if place >= resume:
             if grams.counts[earliest] & _SEEN:
-                total += _chars_of(words, place, n)
+                total += chars_of(words, place, n)
                 resume = place + n
             grams.counts[earliest] |= _SEEN
     return total
 
 
 @helper
-def _lengthen(words: Words, grams: _Grams, size: int, n: int) -> int:
+def lengthen_grams(words: Words, grams: Grams, size: int, n: int) -> int:
     """Replace the n-grams by the (n+1)-grams that may recur, and return their number."""
     kept = 0
     for entry in range(size - 1):
@@ -128,5 +135,5 @@ def _lengthen(words: Words, grams: _Grams, size: int, n: int) -> int:
         both_recur = min(grams.counts[grams.firsts[entry]] & ~_SEEN, grams.counts[grams.firsts[following]] & ~_SEEN) > 1
         place, at = grams.places[entry], np.uint64(kept)
         kept += both_recur & (grams.places[following] == place + 1)
-        grams.places[at], grams.keys[at] = place, _extended(grams.keys[entry], words.keys[np.uint64(place + n)])
+        grams.places[at], grams.keys[at] = place, extended_hash(grams.keys[entry], words.keys[np.uint64(place + n)])
     return kept

@@ -53,7 +53,7 @@ class Slurm(Executor):
             raise missing_extra("--executor slurm", "slurm") from None
         if self._real and not shutil.which("sbatch"):
             raise UsageError("There is no sbatch here. Run on a login node, or try it with --slurm cluster=local.")
-        self._submitit = submitit
+        self._submitit: Any = submitit
         self.workers = workers or (DEFAULT_WORKERS if self._real else usable_cores())
         self._folder: Path | None = None
         self._jobs: list[Any] = []
@@ -63,8 +63,8 @@ class Slurm(Executor):
         self._folder = work / "slurm" if is_local(work) else cache_folder("slurm", self._job_name)
         self._cancel()  # what a killed driver left in the queue
 
-    def __exit__(self, failure: object, *_: object) -> None:
-        if self._folder and not failure:
+    def __exit__(self, *failure: object) -> None:
+        if self._folder and not any(failure):
             delete_tree(self._folder)
 
     def run(self, assignment: Assignment, report: Report) -> None:
