@@ -102,8 +102,8 @@ def test_without_its_index_an_output_is_scanned(out):
     assert (kept.id, removed.text) == ("kept", "Too # short")
 
 
-def test_output_and_input_may_be_on_other_storage(tmp_path):
-    root = location(f"memory://{tmp_path.name}")
+def test_output_and_input_may_be_on_s3(s3):
+    root = location(s3)
     (root / "in.jsonl").write_text("".join(json.dumps(row) + "\n" for row in ROWS))
     out = str(decant.run({"steps": STEPS}, str(root / "in.jsonl"), str(root / "out")).out)
     assert [(found.text, found.notes) for found in decant.explain(out, "short")] == [("Too # short", [])]

@@ -23,7 +23,6 @@ from decant.formats.atomic import write_text
 from decant.formats.storage import location, without_secrets
 from decant.steps.rules import Rule
 from decant.text.histograms import Histogram
-from decant.text.metrics import find_metric
 
 MAX_CARDS = 60  # of one step
 MAX_LISTED = 50
@@ -41,7 +40,6 @@ class Card:
     removed: int
     examples: list[Example]
     rule: str = ""
-    description: str = ""
     chart: Chart | None = None
     near: dict[str, list[Example]] = field(default_factory=dict)  # by side
 
@@ -102,8 +100,7 @@ def _cards(run: SavedRun, step: str) -> list[Card]:
         if run.kind(step) == "rules":
             with suppress(UsageError):  # a metric that this Decant does not have
                 rule = Rule.parse(run.steps[step][measure])
-                chosen.rule, chosen.description = str(rule), find_metric(rule.metric).description.partition(";")[0]
-                limits = [rule.limit]
+                chosen.rule, limits = str(rule), [rule.limit]
         chosen.chart = draw(layers, limits[0]) if limits else None
     return sorted(cards.values(), key=lambda card: (-card.removed, card.reason))[:MAX_CARDS]
 

@@ -24,7 +24,7 @@ FORMAT_VERSION = 1
 FINDINGS = f"{FOLDER}/findings.json"
 SAMPLE = f"{FOLDER}/sample.arrow"
 SCORE_COLUMN = "score:"  # followed by the step's name
-TOP = 15
+TOP = 10
 
 # Backwards from a cut, what may be the start of an address that masking would no longer recognise.
 _BROKEN_WORD = re.compile(r"[\w%+'’@.:\[-]{0,320}")

@@ -15,7 +15,7 @@ from decant.engine.sink import Sink, attachments
 from decant.formats.blocks import write_blocks
 
 MIN_SAMPLE, MAX_SAMPLE = 500, 5000
-INPUT_BYTES_PER_SAMPLED = 512 << 10  # between those two, so that sampling stays a small share of the work
+INPUT_BYTES_PER_SAMPLED = 1 << 20  # between those two, so that sampling stays a small share of the work
 MAX_SAMPLE_BYTES = 64 << 20
 FATES_PER_SAMPLED = 10
 EXAMPLES_PER_GROUP = 3

@@ -135,13 +135,12 @@ class _Seen:
         lots = shuffled(self.documents[PLACE], _SEED)
         self.lots, self.order = np.unique(lots, return_index=True)  # of a document's copies, one
         self.reasons, self.codes = [], np.full(len(self.lots), -1)
-        if any(batch.reason is not None for batch in batches):
+        if any(batch.reason is not None and batch.reason.null_count < len(batch.reason) for batch in batches):
             encoded = self._strings([batch.reason for batch in batches]).dictionary_encode()
-            self.reasons, self.codes = (
-                encoded.dictionary.tolist(),
-                np.asarray(encoded.indices.fill_null(-1))[self.order],
-            )
+            self.reasons = encoded.dictionary.tolist()
+            self.codes = np.asarray(encoded.indices.fill_null(-1))[self.order]
         self.measures = list(dict.fromkeys(name for batch in batches for name in batch.measures))
+        self.clustered = any(batch.cluster_size is not None for batch in batches)
 
     def sums(self) -> pa.Table:
         totals = {"bytes": pc.sum(pc.binary_length(self._text)).as_py() or 0}
@@ -149,7 +148,9 @@ class _Seen:
             tokens = self.documents["token_count"]
             totals |= {"tokens": pc.sum(tokens).as_py() or 0, "counted": len(tokens) - tokens.null_count}
         keys = [f"{name}\t{self.step}\t" for name in (*totals, "cluster")]
-        cells = [len(totals) * BINS + bins_of(self._cluster_size[self._cluster_size > 0])]
+        cells = [np.zeros(0, np.int64)]
+        if self.clustered:
+            cells.append(len(totals) * BINS + bins_of(self._cluster_size[self._cluster_size > 0]))
         if self.measures:
             values, _, sides = self._measured
             first = len(keys) + len(SIDES) * np.arange(len(self.measures))[:, None]
@@ -163,6 +164,8 @@ class _Seen:
         return self._excerpts([*self._of_each_reason(), *self._nearest_to_limits()])
 
     def clusters(self, _quota: int) -> pa.Table | None:
+        if not self.clustered:
+            return None
         sizes = self._cluster_size
         rows = np.flatnonzero(sizes > 1)
         rows = rows[np.argsort(-sizes[rows], kind="stable")[:LARGEST_CLUSTERS]]
