@@ -131,3 +131,9 @@ def test_work_files_and_indexes_on_remote_storage(prose, dedup, cramped):
     old = dedup(step, [{"id": "old", "text": text}], root=location("memory://old"))
     new = dedup(step.model_copy(update={"against": (old.index,)}), [text, "other"], root=location("memory://new"))
     assert new.removed == {"0": "old"}
+
+
+def test_embedded_dclm_dedup_counts_with_gpt2(tmp_path, jsonl):
+    result = decant.run("dclm-dedup", jsonl(["one two three"] * 2), tmp_path / "out", embedded=True)
+    assert result.manifest["resources"]["token_count"]["tokenizer"]["source"] == "openai-community/gpt2"
+    assert (result.kept, result.manifest["counts"]["tokens"]) == (1, 3)

@@ -1,6 +1,6 @@
 """Count each document's tokens."""
 
-from typing import Annotated
+from typing import Annotated, Self
 
 import pyarrow as pa
 from pydantic import Field, field_validator
@@ -10,13 +10,15 @@ from decant.formats.downloads import Source, fetch, locate, provenance
 from decant.formats.tokenizer import open_tokenizer, tokenizer_source
 from decant.steps.base import LocalStep, Outcome, Provenance
 
+GPT2 = "openai-community/gpt2"
+GPT_NEOX = "EleutherAI/gpt-neox-20b"
 _OPTION = "token_count.tokenizer"
 
 
 class TokenCount(LocalStep):
     """Add the exact number of tokens in the text, without an end token."""
 
-    tokenizer: Source = "openai-community/gpt2"
+    tokenizer: Source = GPT2
     """A name on the Hugging Face hub, a tokenizer.json, or a folder that holds one."""
     column: Annotated[str, Field(min_length=1)] = "token_count"
     """The column to write."""
@@ -27,6 +29,9 @@ class TokenCount(LocalStep):
         if column.startswith(INTERNAL) or (column in FINEWEB_SCHEMA.names and column != "token_count"):
             raise ValueError(f"the column '{column}' has another use")
         return column
+
+    def embedded(self) -> Self:
+        return self.model_copy(update={"tokenizer": GPT2}) if self.tokenizer == GPT_NEOX else self
 
     def columns_set(self) -> dict[str, pa.DataType]:
         return {self.column: pa.int64()}
