@@ -302,6 +302,44 @@ class TestOwnSteps:
         with pytest.raises(decant.DecantError, match="<lambda>"):
             self.run(function, tmp_path, jsonl)
 
+    def as_class(self, answer):
+        class Mine(decant.LocalStep):
+            def apply(self, batch):
+                return answer(batch)
+
+        return Mine
+
+    @pytest.mark.parametrize("form", ["function", "class"])
+    def test_later_rules_measure_the_edited_text(self, tmp_path, jsonl, rows, form):
+        def cut(table):
+            return table.append_column("text", pc.utf8_slice_codeunits(table["text"], 0, 13))
+
+        mine = cut if form == "function" else self.as_class(lambda batch: decant.Outcome(batch=cut(batch)))
+        steps = SHORT["steps"] | {"mine": mine, "again": SHORT["steps"]["short"]}
+        result = decant.run({"steps": steps}, jsonl(["one two three four", "extraordinary long words"]), tmp_path / "o")
+        assert [row["text"] for row in rows(result.out)] == ["one two three"]
+
+    def test_numbers_as_ids_and_reasons_as_a_list(self, tmp_path, jsonl, rows):
+        def answer(batch):
+            return decant.Outcome(batch=batch.append_column("id", [[1, 2, 3, 4]]), reason=[None, "no", None, None])
+
+        result = decant.run({"steps": {"mine": self.as_class(answer), "minhash": None}}, jsonl(TEXTS), tmp_path / "out")
+        assert [row["id"] for row in rows(result.out)] == ["1", "3", "4"]
+
+    @pytest.mark.parametrize(
+        ("answer", "message"),
+        [
+            (lambda batch: batch, "decant.Outcome"),
+            (lambda batch: decant.Outcome(batch=batch.select(["text"])), "keep the column"),
+            (lambda batch: decant.Outcome(batch=batch.append_column("dump", pa.nulls(4))), "a 'dump' for each"),
+            (lambda batch: decant.Outcome(batch=batch.append_column("text", pa.nulls(4))), "a 'text' for each"),
+            (lambda batch: decant.Outcome(batch=batch.append_column("token_count", batch["text"])), "type int64"),
+        ],
+    )
+    def test_an_outcome_that_later_steps_could_not_use_is_an_error(self, tmp_path, jsonl, answer, message):
+        with pytest.raises(decant.DecantError, match=message):
+            self.run(self.as_class(answer), tmp_path, jsonl)
+
 
 class TestOnTables:
     def test_a_step_keeps_the_callers_columns(self):

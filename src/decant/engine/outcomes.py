@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from decant.errors import DecantError, UsageError
 from decant.steps.base import LocalStep, Outcome
+from decant.steps.user import is_users, vetted
 
 LEDGER_SCHEMA = pa.schema(
     {
@@ -27,7 +28,8 @@ LEDGER_SCHEMA = pa.schema(
 def apply_local(name: str, step: LocalStep, batch: pa.Table) -> Outcome:
     if step.needs_text and batch["text"].null_count:
         raise needs_text_error(name)
-    return step.apply(batch)
+    outcome = step.apply(batch)
+    return vetted(name, batch, outcome) if is_users(step) else outcome
 
 
 def needs_text_error(step: str) -> UsageError:

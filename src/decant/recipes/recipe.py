@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, PositiveInt, field_validator
 from decant.formats.reading import ReadOptions
 from decant.recipes.options import describe_step
 from decant.steps.base import Provenance, Step
-from decant.steps.user import Function, code_provenance
+from decant.steps.user import Function, code_provenance, is_users
 
 READ = "read"  # the ledger's step for rows that could not be read as documents
 _SUFFIXES = {"": 1, "k": 10**3, "m": 10**6, "b": 10**9, "g": 10**9, "t": 10**12}
@@ -75,6 +75,4 @@ class Recipe:
 
 
 def _users_code(step: Step) -> Provenance:
-    if isinstance(step, Function):
-        return code_provenance(step.function)
-    return {} if type(step).__module__.startswith("decant.") else code_provenance(type(step))
+    return code_provenance(step.function if isinstance(step, Function) else type(step)) if is_users(step) else {}

@@ -1,19 +1,21 @@
-"""A user's plain function as a step."""
+"""A user's plain function as a step, and the checks on what a user's step returns."""
 
 import hashlib
 import inspect
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from decant.errors import DecantError
-from decant.formats.columns import INTERNAL, METRIC, with_column, without
+from decant.formats.columns import DOC, FINEWEB_SCHEMA, INTERNAL, METRIC, OFFSET, PIECE, PLACE, with_column, without
 from decant.steps.base import LocalStep, Outcome, Provenance, reasons
 
 _ROW = "__row"
 _REASONS = ("rejected",)
+_NEEDED_COLUMNS = ("text", "id", "url", "dump", PIECE, OFFSET, PLACE, DOC)
 
 
 def code_provenance(code: Any) -> Provenance:
@@ -30,6 +32,39 @@ def import_path(code: Any) -> str:
     return f"{named.__module__}:{named.__qualname__}"
 
 
+def is_users(step: object) -> bool:
+    return isinstance(step, Function) or not type(step).__module__.startswith("decant.")
+
+
+def vetted(name: str, given: pa.Table, outcome: object) -> Outcome:
+    """The outcome of a user's step, in the form that the other steps rely on."""
+    if not isinstance(outcome, Outcome) or not isinstance(outcome.batch, pa.Table):
+        raise DecantError(f"Step '{name}' must return a decant.Outcome whose batch is a pyarrow.Table.")
+    batch = _each_column_once(outcome.batch)
+    for column in _NEEDED_COLUMNS:
+        if column in given.column_names and column not in batch.column_names:
+            raise DecantError(f"Step '{name}' must keep the column '{column}' in its outcome's batch.")
+    for field in (field for field in FINEWEB_SCHEMA if field.name in batch.column_names):
+        if field.name not in given.column_names or batch[field.name].type != given[field.name].type:
+            try:
+                batch = with_column(batch, field.name, batch[field.name].cast(field.type))
+            except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+                raise DecantError(f"Step '{name}' must give '{field.name}' the type {field.type}.") from None
+    if not batch["text"].equals(given["text"]):
+        batch = without(batch, METRIC)
+    reason = pa.array(outcome.reason) if isinstance(outcome.reason, list | np.ndarray) else outcome.reason
+    for column in {"text", "dump"} & set(given.column_names):
+        lost = batch[column].null_count > given[column].null_count
+        if lost and (reason is None or batch[column].filter(reason.is_null()).null_count):
+            raise DecantError(f"Step '{name}' must give a '{column}' for each row that it keeps.")
+    return replace(outcome, batch=batch, reason=reason)
+
+
+def _each_column_once(table: pa.Table) -> pa.Table:
+    """Arrow's `append_column` repeats a name that is there already. The newer column is the one meant."""
+    return pa.table(dict(zip(table.column_names, table.columns, strict=True)))
+
+
 class Function(LocalStep):
     """Calls `function(table, **arguments)`, which returns a boolean per row to keep it, or the rows to keep."""
 
@@ -40,7 +75,7 @@ class Function(LocalStep):
         rows = np.arange(batch.num_rows)
         answer = self.function(without(batch, INTERNAL).append_column(_ROW, pa.array(rows)), **self.arguments)
         if isinstance(answer, pa.Table):
-            return self._from_table(batch, answer)
+            return self._from_table(batch, _each_column_once(answer))
         keep = pa.array(answer) if isinstance(answer, list | np.ndarray) else answer
         if not isinstance(keep, pa.Array | pa.ChunkedArray) or keep.type != pa.bool_() or len(keep) != len(rows):
             raise self._misuse("must return a pyarrow.Table, or one boolean for each row")
@@ -57,10 +92,10 @@ class Function(LocalStep):
         position[rows] = np.arange(len(rows))
         if np.count_nonzero(position >= 0) != len(rows):
             raise self._misuse("returned a row twice")
-        if "text" not in answer.column_names or answer["text"].null_count:
-            raise self._misuse("must return a 'text' for each row that it keeps")
+        if "text" not in answer.column_names:
+            raise self._misuse("must return the column 'text'")
         aligned = without(answer, _ROW).take(pa.array(position, mask=position < 0))
-        edited = without(batch, METRIC)
+        edited = batch
         for name in aligned.column_names:
             edited = with_column(edited, name, aligned[name])
         return Outcome(batch=edited, reason=reasons(_REASONS, np.where(position >= 0, -1, 0)))
