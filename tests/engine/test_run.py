@@ -302,6 +302,14 @@ class TestOwnSteps:
         with pytest.raises(decant.DecantError, match="<lambda>"):
             self.run(function, tmp_path, jsonl)
 
+    def test_keys_are_not_published(self, tmp_path, jsonl):
+        keys = dict.fromkeys(["api_key", "aws_secret_access_key", "secret_key", "hf_token", "authToken"], "hunter2")
+        options = keys | {"password": 7654321987, "headers": {"Authorization": "hunter2", "x-api-key": "hunter2"}}
+        result = self.run(lambda table, **_: table, tmp_path, jsonl, sort_key="url", max_tokens=5, **options)
+        published = "".join((result.out / name).read_text() for name in ("run.json", "README.md", "report.html"))
+        assert "hunter2" not in published and "7654321987" not in published
+        assert result.manifest["recipe"]["steps"]["mine"].items() >= {"sort_key": "url", "max_tokens": 5}.items()
+
     def as_class(self, answer):
         class Mine(decant.LocalStep):
             def apply(self, batch):

@@ -28,7 +28,10 @@ from decant.recipes.recipe import READ, Recipe
 from decant.steps.extract import Extract
 
 MAX_FILES_CHECKED = 64
-_SECRET_OPTION = re.compile(r"(api_?key|secret|password|credentials?|(^|_)token)$", re.IGNORECASE)
+_SECRET_OPTION = re.compile(
+    r"((api|access|secret|private|account)[_-]?key|secret|passw(or)?d|credentials?|authorization|(\b|_|access|auth)token)$",
+    re.IGNORECASE,
+)
 
 
 def run_recipe(
@@ -116,7 +119,7 @@ def _check_inputs(recipe: Recipe, files: Sequence[InputFile]) -> None:
 def _redacted(value: Any) -> Any:
     """Options as they may be published. A user's own step may take a key."""
     if isinstance(value, dict):
-        secret = {key for key, item in value.items() if isinstance(item, str) and _SECRET_OPTION.search(key)}
+        secret = {key for key, item in value.items() if _SECRET_OPTION.search(key) and type(item) in (str, int)}
         return {key: "(hidden)" if key in secret else _redacted(item) for key, item in value.items()}
     if isinstance(value, list):
         return list(map(_redacted, value))
