@@ -226,6 +226,12 @@ class TestFolder:
         assert [row["text"] for row in rows(out)] == ["a b c"]
         assert (out / "notes.txt").read_text() == "mine"
 
+    def test_conditions_that_differ_in_a_query_are_different_runs(self, tmp_path, jsonl):
+        path = jsonl([{"text": "a b c", "url": "https://example.org/?page=1"}])
+        assert decant.run(SHORT, path, tmp_path / "out", where="url = 'https://example.org/?page=1'").kept == 1
+        with pytest.raises(decant.UsageError, match="other settings"):
+            decant.run(SHORT, path, tmp_path / "out", where="url = 'https://example.org/?page=2'")
+
     def test_overwrite_leaves_everything_if_it_finds_the_users_file(self, tmp_path, jsonl, rows):
         out = decant.run(SHORT, jsonl(TEXTS), tmp_path / "out").out
         pq.write_table(pa.table({"text": ["mine"]}), out / "data" / "mine.parquet")

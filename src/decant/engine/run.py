@@ -120,7 +120,9 @@ def _redacted(value: Any) -> Any:
     """Options as they may be published. A user's own step may take a key."""
     if isinstance(value, dict):
         secret = {key for key, item in value.items() if _SECRET_OPTION.search(key) and type(item) in (str, int)}
-        return {key: "(hidden)" if key in secret else _redacted(item) for key, item in value.items()}
+        shown = {key: "(hidden)" if key in secret else _redacted(item) for key, item in value.items()}
+        # The addresses in a --where are data to compare with, and tell one run from another.
+        return shown | {key: value[key] for key in value.keys() & {"condition"}}
     if isinstance(value, list):
         return list(map(_redacted, value))
     return without_secrets(value) if isinstance(value, str) else value
