@@ -148,3 +148,9 @@ def test_a_killed_driver_resumes_and_a_killed_worker_is_replaced(tmp_path, corpu
     assert subprocess.run(command, capture_output=True, timeout=50).returncode == status
     subprocess.run(command, check=True, timeout=300)
     assert rows(tmp_path / "out") == rows(decant.run({"steps": ["minhash"]}, corpus, tmp_path / "calm").out)
+
+
+def test_work_files_beside_the_input_are_not_taken_for_input(corpus, tmp_path, monkeypatch):
+    assert run_until(8, monkeypatch, RECIPE, corpus, tmp_path / "out", work_dir=corpus)
+    assert decant.run(RECIPE, corpus, tmp_path / "out", work_dir=corpus).documents == 90
+    assert sorted(path.name for path in corpus.iterdir()) == ["a.jsonl", "b.jsonl", "c.jsonl"]

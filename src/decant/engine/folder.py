@@ -27,7 +27,7 @@ _IDENTITY = {
     "resources": "other models, lists or code",
     "inputs_digest": "other inputs, or inputs that have changed since",
 }
-_WORK_NAME = re.compile(r"decant-work-[0-9a-f]{16}")
+_WORK_NAME = re.compile(r"\.decant-work-[0-9a-f]{16}")
 _UNFINISHED = "UNFINISHED.parquet"
 
 
@@ -43,10 +43,9 @@ class OutputFolder:
         self.staging = path / ".decant-staging" if is_local(path) else path
         self._name = without_secrets(str(path))
         self._own_work = path / ".decant-work"
-        # Runs that share a --work-dir each get a folder of their own in it.
-        self.work = (
-            work_dir / f"decant-work-{xxh3_64_hexdigest(ascii(self._name).encode())}" if work_dir else self._own_work
-        )
+        # Runs that share a --work-dir each get a folder of their own in it, hidden so that it is never read as input.
+        own_name = f".decant-work-{xxh3_64_hexdigest(ascii(self._name).encode())}"
+        self.work = work_dir / own_name if work_dir else self._own_work
         if is_local(path) and path.is_file():
             raise UsageError(f"{path} is a file. The output is a folder.")
 
