@@ -154,3 +154,17 @@ def test_work_files_beside_the_input_are_not_taken_for_input(corpus, tmp_path, m
     assert run_until(8, monkeypatch, RECIPE, corpus, tmp_path / "out", work_dir=corpus)
     assert decant.run(RECIPE, corpus, tmp_path / "out", work_dir=corpus).documents == 90
     assert sorted(path.name for path in corpus.iterdir()) == ["a.jsonl", "b.jsonl", "c.jsonl"]
+
+
+def test_an_overwrite_cut_short_leaves_no_part_of_the_old_data_in_view(corpus, tmp_path, monkeypatch):
+    out = decant.run(RECIPE, corpus, tmp_path / "out").out
+    whole = contents(out)
+
+    def interrupted(*_, **__):
+        raise Interruption
+
+    with monkeypatch.context() as patch, pytest.raises(Interruption):
+        patch.setattr(os, "rmdir", interrupted)
+        decant.run(RECIPE, corpus, out, overwrite=True)
+    assert not (out / "data").exists()
+    assert contents(decant.run(RECIPE, corpus, out, overwrite=True).out) == whole

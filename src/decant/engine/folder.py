@@ -131,10 +131,14 @@ class OutputFolder:
                 raise UsageError(f"--overwrite deletes only what a run wrote, which {path.name} is not. Move it first.")
         # If this is cut short, what is left must be neither read as whole nor resumed.
         self.save(found | {"complete": False, "inputs_digest": None, "artifacts": listed})
+        for folder in sorted(folders, key=lambda path: path.name != "data"):
+            if is_local(folder):  # out of sight at once; it goes with the work files
+                self._own_work.mkdir(exist_ok=True)
+                folder.rename(self._own_work / f"old-{folder.name}")
+            else:
+                delete_tree(folder)
         for name in ("README.md", REPORT):
             (self.path / name).unlink(missing_ok=True)
-        for folder in folders:
-            delete_tree(folder)
 
     def _delete_unfinished(self, manifest: Manifest) -> None:
         folders = {self._own_work, self.work, self.path / ".decant-staging"}
