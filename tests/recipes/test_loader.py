@@ -116,3 +116,13 @@ def test_wrong_recipe_files(tmp_path, content, message):
     (tmp_path / "mine.yaml").write_text(content)
     with pytest.raises(UsageError, match=message):
         load_recipe(tmp_path / "mine.yaml")
+
+
+@pytest.mark.parametrize("value", ["2024", "007", "#tag", "a: b", "true"])
+def test_a_functions_text_options_stay_as_typed(value):
+    def mine(table, word, annotated: str, default="", count=0):
+        return table
+
+    settings = typed(mine__word=value, mine__annotated=value, mine__default=value, mine__count="3")
+    step = load_recipe({"steps": {"mine": {"use": mine, "word": "tide"}}}, settings=settings).steps["mine"]
+    assert step.arguments == {"word": value, "annotated": value, "default": value, "count": 3}

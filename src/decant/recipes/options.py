@@ -46,7 +46,7 @@ def build_step(name: str, *layers: Mapping[str, Any]) -> Step:
         return build_model(target, name, options)
     if isinstance(target, type) or not callable(target):
         raise UsageError(f"Step '{name}' must use a function or a subclass of decant.LocalStep, not {use!r}.")
-    return _build_function(name, target, options)
+    return _build_function(name, target, options, written=layers[0])
 
 
 def describe_step(name: str, step: Step) -> dict[str, Any]:
@@ -116,9 +116,20 @@ def _is_misspelt(reason: str, rule: str, table: Mapping[str, str]) -> bool:
     return reason not in table and bool(get_close_matches(str(reason).lower(), alike, cutoff=0.85))
 
 
-def _build_function(name: str, function: Callable[..., Any], options: Mapping[str, Any]) -> Function:
-    arguments = {key: _scalar(value) if isinstance(value, Typed) else value for key, value in options.items()}
+def _build_function(
+    name: str, function: Callable[..., Any], options: Mapping[str, Any], written: Mapping[str, Any]
+) -> Function:
+    """A typed value is read as YAML, unless the annotation, the default or the recipe shows the option to be text."""
     signature = inspect.signature(function)
+    texts = {key for key, value in written.items() if type(value) is str} | {
+        key
+        for key, known in signature.parameters.items()
+        if known.annotation in (str, "str") or type(known.default) is str
+    }
+    arguments = {
+        key: (str if key in texts else _scalar)(value) if isinstance(value, Typed) else value
+        for key, value in options.items()
+    }
     if all(parameter.kind != parameter.VAR_KEYWORD for parameter in signature.parameters.values()):
         for key in arguments.keys() - signature.parameters.keys():
             raise unknown_name(f"option of {name}", key, list(signature.parameters)[1:])
