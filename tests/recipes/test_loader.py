@@ -1,6 +1,6 @@
 import pytest
 
-from decant import UsageError
+from decant import LocalStep, UsageError
 from decant.recipes import yaml_text
 from decant.recipes.loader import built_in_recipes, load_recipe
 from decant.recipes.yaml_text import Typed
@@ -126,3 +126,12 @@ def test_a_functions_text_options_stay_as_typed(value):
     settings = typed(mine__word=value, mine__annotated=value, mine__default=value, mine__count="3")
     step = load_recipe({"steps": {"mine": {"use": mine, "word": "tide"}}}, settings=settings).steps["mine"]
     assert step.arguments == {"word": value, "annotated": value, "default": value, "count": 3}
+
+
+def test_a_set_is_recorded_in_one_order():
+    class Ban(LocalStep):
+        words: frozenset[str]
+
+    words = list("abcdefghijklmnop")
+    steps = {"function": {"use": lambda table, words: table, "words": set(words)}, "ban": {"use": Ban, "words": words}}
+    assert [step["words"] for step in load_recipe({"steps": steps}).as_document()["steps"].values()] == [words, words]

@@ -52,8 +52,9 @@ def build_step(name: str, *layers: Mapping[str, Any]) -> Step:
 def describe_step(name: str, step: Step) -> dict[str, Any]:
     """Every option, in the form that `build_step` takes."""
     if isinstance(step, Function):
-        return {"use": import_path(step.function), **to_jsonable_python(step.arguments, serialize_unknown=True)}
-    options = step.model_dump(mode="json")
+        arguments = to_jsonable_python(step.arguments, serialize_unknown=True)
+        return {"use": import_path(step.function), **_with_sets_sorted(arguments, step.arguments)}
+    options = _with_sets_sorted(step.model_dump(mode="json"), dict(step))
     path = import_path(type(step))
     use = next((known for known, known_path in BUILT_IN.items() if known_path == path), path)
     if isinstance(step, Rules):
@@ -74,6 +75,12 @@ def build_model(model: type[Model], name: str, options: Mapping[str, Any]) -> Mo
         first = error.errors()[0]
         where = f"{name}.{first['loc'][0]} cannot be {first['input']!r}" if first["loc"] else name
         raise UsageError(f"{where}: {first['msg'].removeprefix('Value error, ').rstrip('.')}.") from None
+
+
+def _with_sets_sorted(dumped: dict[str, Any], values: Mapping[str, Any]) -> dict[str, Any]:
+    """A set has another order in each process, so that a rerun would seem to have other settings."""
+    sets = {key for key, value in values.items() if isinstance(value, set | frozenset)}
+    return {key: sorted(value, key=str) if key in sets else value for key, value in dumped.items()}
 
 
 def _counts_stop_words(step: Rules) -> bool:
