@@ -135,3 +135,9 @@ def test_a_set_is_recorded_in_one_order():
     words = list("abcdefghijklmnop")
     steps = {"function": {"use": lambda table, words: table, "words": set(words)}, "ban": {"use": Ban, "words": words}}
     assert [step["words"] for step in load_recipe({"steps": steps}).as_document()["steps"].values()] == [words, words]
+
+
+@pytest.mark.parametrize("name", ["2024.10", "2025-03-01", "010", "2024_10"])
+def test_a_dump_named_like_a_number_or_a_date_keeps_its_spelling(tmp_path, name):
+    (tmp_path / "mine.yaml").write_text(f"input:\n  dump: {name}\nsteps: [pii]\n")
+    assert load_recipe(tmp_path / "mine.yaml").input.dump == name

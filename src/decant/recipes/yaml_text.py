@@ -1,4 +1,4 @@
-"""YAML without its two traps for recipes: `no` (Norwegian) read as false, and a repeated key that hides the first."""
+"""YAML without its traps for recipes: `no` (Norwegian) as false, the dump `2024.10` as 2024.1, a repeated key."""
 
 import re
 from collections.abc import Hashable
@@ -16,7 +16,9 @@ class Typed(str):
 class _Loader(yaml.SafeLoader):
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
         seen = set()
-        for key, _ in node.value:
+        for key, value in node.value:
+            if key.value == "dump" and value.tag.endswith((":int", ":float", ":timestamp")):
+                value.tag = self.DEFAULT_SCALAR_TAG
             if isinstance(key, yaml.ScalarNode) and key.value in seen:
                 raise yaml.MarkedYAMLError(problem=f"'{key.value}' is given twice", problem_mark=key.start_mark)
             seen.add(str(key.value))
