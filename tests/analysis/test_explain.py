@@ -175,3 +175,13 @@ def test_web_text_does_not_steer_the_terminal(jsonl, tmp_path, decant_command):
         assert not set(printed) & set("\x1b\x07\x9b\u202e")
     assert "No document has" in decant_command("explain", out, "other", "--no-source", status=1).stderr
     decant_command("explain", out, status=2)
+
+
+def test_a_page_removed_ahead_of_the_url_filter_is_not_shown(jsonl, tmp_path):
+    path = jsonl([{"id": "blocked", "url": "https://porn.example/xxx", "text": LONG}, ROWS[2]])
+    recipe, conditions = {"steps": {"url": {"blocklist": None}, "extract": None}}, ["id = 'first'", "text = ''"]
+    out = decant.run(recipe, path, tmp_path / "out", where=conditions, keep_removed="all").out
+    for source in (True, False):
+        (blocked,), (passed,) = (decant.explain(out, name, source=source) for name in ("blocked", "first"))
+        assert (blocked.removal.step, blocked.text) == ("where", None)
+        assert (passed.removal.step, passed.text) == ("where_2", LONG)

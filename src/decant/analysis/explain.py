@@ -129,7 +129,15 @@ def _explained(run: SavedRun, found: Found, source: bool) -> Explanation:
         if not batch and explanation.text:
             explanation.notes.append("The text is the one stored in the output.")
         explanation.verdicts = list(_verdicts(run, row, batch, explanation))
+        if explanation.removal and _precedes_url_filter(run, row["step"]):
+            explanation.text = None
+            explanation.notes.append("The text is not shown, as the page never reached the URL filter.")
     return explanation
+
+
+def _precedes_url_filter(run: SavedRun, step: str) -> bool:
+    names, name = list(run.steps), step.partition(".")[0]
+    return name in names and any(run.kind(later) == "url" for later in names[names.index(name) :])
 
 
 def _recorded_removal(run: SavedRun, row: Mapping[str, Any]) -> Verdict:
