@@ -98,3 +98,11 @@ def test_what_a_sample_cannot_tell_is_refused(tmp_path, change, message):
     out = decant.run({"steps": ["extract", "c4"]}, sample_crawl(), tmp_path / "out").out
     with pytest.raises(decant.UsageError, match=message):
         decant.what_if(out, **change)
+
+
+def test_skipping_a_step_that_adds_copies_is_refused(jsonl, tmp_path):
+    path = jsonl([{"text": "One text, three times."}] * 3)
+    result = decant.run({"steps": ["minhash", "repeat"]}, path, tmp_path / "out")
+    assert result.kept == 3
+    with pytest.raises(decant.UsageError, match="copies that step 'repeat' adds"):
+        decant.what_if(result.out, skip="repeat")

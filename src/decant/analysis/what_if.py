@@ -73,6 +73,8 @@ def what_if(out: str | Path, settings: Mapping[str, Any] | None = None, *, skip:
     for name in (*changes, *skipped):
         if name not in names:
             raise UsageError(f"The sample was taken after step '{name}', so only another run can tell.")
+        if run.manifest["counts"]["steps"][name]["added"]:
+            raise UsageError(f"The sample holds none of the copies that step '{name}' adds; only another run can tell.")
     sample = _read_sample(run)
     usable = sample.filter(sample["text"].is_valid())
     if not len(usable):
