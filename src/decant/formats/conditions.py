@@ -28,7 +28,9 @@ CREATE MACRO as_list(given) AS if(typeof(given) = 'VARCHAR', [given::VARCHAR], T
 CREATE MACRO under(name, sites) AS
     list_bool_or([ends_with('.' || name, '.' || ltrim(lower(site), '.')) FOR site IN as_list(sites)]);
 CREATE MACRO mentions(haystack, words) AS regexp_matches(haystack, '(?i)(^|[^\pL\pM\pN])('
-    || array_to_string([regexp_escape(word) FOR word IN as_list(words)], '|') || ')($|[^\pL\pM\pN])')
+    -- An empty alternative would match between any two signs, and the last one matches nothing.
+    || array_to_string([regexp_escape(word) FOR word IN as_list(words) IF word <> ''] || ['[^\s\S]'], '|')
+    || ')($|[^\pL\pM\pN])')
 """
 _CHANGING_FUNCTIONS = """SELECT function_name FROM duckdb_functions()
     WHERE stability = 'VOLATILE' OR (stability <> 'CONSISTENT' AND len(parameters) = 0)"""
