@@ -156,3 +156,13 @@ def test_web_text_stays_text_in_a_browser(jsonl, tmp_path):
     assert HOSTILE in [pre.text().strip() for pre in shown.css("pre")]
     assert HOSTILE_URL in [code.text() for code in shown.css("code")]
     assert "<i>few</i>" in shown.body.text()
+
+
+def test_a_report_replaces_an_earlier_one_but_no_page_of_the_user(jsonl, tmp_path):
+    out = decant.run({"steps": {"short": SHORT}}, jsonl([{"text": "a"}]), tmp_path / "out").out
+    for _ in range(2):
+        decant.report(out, tmp_path / "copy.html")
+    (tmp_path / "index.html").write_text("mine")
+    with pytest.raises(decant.UsageError, match="Decant did not write it"):
+        decant.report(out, tmp_path / "index.html")
+    assert (tmp_path / "index.html").read_text() == "mine"

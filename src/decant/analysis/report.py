@@ -13,6 +13,7 @@ import jinja2
 import numpy as np
 
 from decant.analysis.charts import Chart, draw
+from decant.analysis.findings import SIGNATURE, refuse_to_replace
 from decant.analysis.funnel import USUAL_BYTES_PER_TOKEN, bytes_per_token, funnel
 from decant.analysis.saved_run import SavedRun
 from decant.cache import cache_folder
@@ -50,6 +51,8 @@ def report(out: str | Path, to: str | Path | None = None) -> Path:
     path = location(to) if to else run.path / REPORT
     if path.suffix.lower() not in (".html", ".htm"):
         raise UsageError(f"The report is a web page, so its name must end in .html; got {without_secrets(str(to))}.")
+    if to:
+        refuse_to_replace([path], overwrite=True)
     write_text(path, render(run))
     return path
 
@@ -62,6 +65,7 @@ def write_report(root: Path, manifest: Manifest) -> None:
 def render(run: SavedRun) -> str:
     counts = run.manifest["counts"]
     page = _template().render(
+        signature=SIGNATURE,
         run=run.manifest,
         counts=counts,
         findings=run.findings,
