@@ -296,3 +296,10 @@ def test_the_missing_extra_is_named(annotate, corpus, monkeypatch):
     monkeypatch.setitem(sys.modules, "openai", None)
     with pytest.raises(UsageError, match="'annotate' extra"):
         annotate(corpus)
+
+
+def test_a_dry_run_shows_prose_as_it_is_and_spells_out_controls(jsonl, tmp_path, decant_command):
+    path = jsonl([{"text": "می\u200cخواهم\n\x1b[31m"}])
+    server = ("--model", "m", "--base-url", "http://127.0.0.1:1/v1")
+    printed = decant_command("annotate", path, "-o", tmp_path / "labels", *server, "--embedded", "--dry-run").stdout
+    assert "می\u200cخواهم\n\\x1b[31m" in printed

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from decant.errors import DecantError, UsageError
+from decant.text.printable import printable
 
 if TYPE_CHECKING:
     from decant.analysis import annotate as labelling
@@ -102,7 +103,7 @@ def annotate(
         )
     lines = [*(_plan(result) if dry_run else _summary(result)), *(f"Damaged: {d}" for d in result.damage[:MAX_LISTED])]
     # Pages and answers are other people's text, and must not steer the terminal.
-    print("".join(char if char.isprintable() or char == "\n" else " " for char in "\n".join(lines)))
+    print(*map(printable, "\n".join(lines).split("\n")), sep="\n")
     if failed := sum(tally.failed for tally in result.models.values()):
         raise DecantError(f"{failed:,} requests failed. The same command sends only those again.")
     if result.damage:

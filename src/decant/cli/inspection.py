@@ -3,13 +3,13 @@
 import gc
 import json
 import os
-import re
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from decant.errors import DecantError, UsageError
+from decant.text.printable import printable
 
 if TYPE_CHECKING:
     from decant.analysis.explain import Explanation, Verdict
@@ -23,8 +23,6 @@ Skip = Annotated[list[str] | None, typer.Option(metavar="STEP,...", help="Leave 
 AsJson = Annotated[bool, typer.Option("--json", help="Print the answer as JSON.")]
 
 _SHOWN_CHARACTERS = 2000
-# Fewer than `str.isprintable` refuses: prose needs its no-break spaces and joiners.
-_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _STYLES = {"passes": "", "removes": "bold red", "not tried": "dim"}
 
 
@@ -204,5 +202,4 @@ def _say(line: str, style: str = "") -> None:
     from rich import get_console
     from rich.text import Text
 
-    escaped = _CONTROLS.sub(lambda control: ascii(control[0])[1:-1], line)
-    get_console().print(Text(escaped, style), soft_wrap=True)
+    get_console().print(Text(printable(line), style), soft_wrap=True)
