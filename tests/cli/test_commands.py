@@ -67,3 +67,11 @@ load_recipe("fineweb")
 assert not {"numba", "huggingface_hub"} & set(sys.modules)
 """
     assert subprocess.run([sys.executable, "-c", program]).returncode == 0
+
+
+def test_an_interrupted_overwrite_says_how_to_resume(decant_command, jsonl, tmp_path):
+    (tmp_path / "stopping.py").write_text("def stop(table):\n    raise KeyboardInterrupt\n")
+    (tmp_path / "mine.yaml").write_text("steps: {stop: {use: stopping.stop}}")
+    call = ("run", tmp_path / "mine.yaml", jsonl(["text"]), "-o", tmp_path / "out", "--workers", 0)
+    assert "The same command resumes" in decant_command(*call, status=130).stderr
+    assert "without --overwrite" in decant_command(*call, "--overwrite", status=130).stderr

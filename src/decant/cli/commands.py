@@ -196,7 +196,8 @@ def _run(recipe: str, inputs: list[Any], out: str, **options: Any) -> None:
         with progress_display() as progress:
             result = api.run(recipe, inputs, out, progress=progress, **options)
     except KeyboardInterrupt:
-        typer.echo("Interrupted. The same command resumes.", err=True)
+        change = ", without --overwrite," if options["overwrite"] else ""
+        typer.echo(f"Interrupted. The same command{change} resumes.", err=True)
         raise
     print_summary(result)
     statistics.print_contamination(result.manifest)
