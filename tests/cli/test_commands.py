@@ -1,5 +1,6 @@
 import gzip
 import json
+import os
 import subprocess
 import sys
 
@@ -75,3 +76,11 @@ def test_an_interrupted_overwrite_says_how_to_resume(decant_command, jsonl, tmp_
     call = ("run", tmp_path / "mine.yaml", jsonl(["text"]), "-o", tmp_path / "out", "--workers", 0)
     assert "The same command resumes" in decant_command(*call, status=130).stderr
     assert "without --overwrite" in decant_command(*call, "--overwrite", status=130).stderr
+
+
+def test_a_console_that_is_not_utf_8(decant_command, jsonl, tmp_path):
+    (tmp_path / "mine.yaml").write_text("description: café\nsteps: []", encoding="utf-8")
+    options = {"env": os.environ | {"PYTHONIOENCODING": "ascii"}, "cwd": tmp_path, "encoding": "utf-8"}
+    assert "description: café" in decant_command("recipes", "mine.yaml", **options).stdout
+    call = ("run", "mine.yaml", jsonl(["text"]), "-o", "café", "--workers", 0)
+    assert "caf\\xe9" in decant_command(*call, **options).stdout

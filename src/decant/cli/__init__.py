@@ -1,5 +1,6 @@
 """The command line: parsing and printing only. Commands import what they need when they run."""
 
+import io
 import os
 import sys
 
@@ -11,6 +12,8 @@ from decant.text.printable import printable
 def main() -> None:
     # Starting a thread per core costs each process time, and nothing here multiplies large matrices.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     from decant.cli.commands import app
 
     try:

@@ -128,7 +128,8 @@ def recipes(
     from decant.recipes.loader import built_in_recipes, load_recipe
 
     if name:
-        print(yaml_text.render(load_recipe(name).as_document()), end="")
+        # As bytes, because a recipe file is UTF-8 whatever the console's encoding.
+        typer.echo(yaml_text.render(load_recipe(name).as_document()).encode(), nl=False)
         return
     for known, path in built_in_recipes().items():
         print(f"{known:12}{yaml_text.parse(path.read_bytes())['description']}")
