@@ -106,3 +106,9 @@ def test_skipping_a_step_that_adds_copies_is_refused(jsonl, tmp_path):
     assert result.kept == 3
     with pytest.raises(decant.UsageError, match="copies that step 'repeat' adds"):
         decant.what_if(result.out, skip="repeat")
+
+
+def test_it_says_that_the_cut_of_a_screen_stays(tmp_path):
+    steps = {"extract": None, "edu": {"model": "embedded", "screen": "embedded", "min_int_score": 1}}
+    out = decant.run({"steps": steps}, sample_crawl(), tmp_path / "out").out
+    assert any("screen" in note for note in decant.what_if(out, {"edu.min_int_score": 2}).notes)

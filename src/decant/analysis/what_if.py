@@ -92,6 +92,11 @@ def what_if(out: str | Path, settings: Mapping[str, Any] | None = None, *, skip:
         else:
             after.as_recorded(name, _limit_test(run, name, changes[name]) if name in changes else None)
     notes = [f"Sampled texts of over 1 MiB are left out: {len(sample) - len(usable):,}."] * (len(usable) < len(sample))
+    notes += [
+        f"Step '{name}' has a screen, whose cut stays here. Another run would move it with the limit."
+        for name in changes
+        if run.kind(name) == "edu" and run.steps[name].get("screen")
+    ]
     return _compared(run, before, after, notes)
 
 
