@@ -21,10 +21,11 @@ def test_figures_of_a_known_confusion():
     assert evaluation.at(4).macro_f1 == pytest.approx((2 / 3 + 12 / 13) / 2)
 
 
-def test_calibration_keeps_the_rare_high_labels_that_rounding_loses():
+@pytest.mark.parametrize("shrinkage", [0.45, 0.01])
+def test_calibration_keeps_the_rare_high_labels_that_rounding_loses(shrinkage):
     chance = np.random.default_rng(0)
     labels = chance.choice(5, 4000, p=[0.12, 0.58, 0.22, 0.06, 0.02])
-    shrunk = 1.3 + 0.45 * (labels - 1.3 + chance.normal(0, 0.7, 4000))
+    shrunk = 1.3 + shrinkage * (labels - 1.3 + chance.normal(0, 0.7, 4000))
     slope, shift = grade_line(shrunk, labels, 3)
     plain, calibrated = Evaluation.of(labels, shrunk), Evaluation.of(labels, slope * shrunk + shift)
     assert plain.at(3).recall < 0.25
