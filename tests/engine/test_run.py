@@ -17,6 +17,7 @@ from decant.engine import plan, sink
 from decant.engine.executors.local import InProcess, Local
 from decant.formats import output
 from decant.formats.columns import FINEWEB_SCHEMA
+from decant.formats.inputs import find_inputs
 
 SHORT = {"steps": {"short": {"use": "rules", "few_words": "real_words < 3"}}}
 TEXTS = ["one two three four", "one", "five six seven", "two"]
@@ -173,6 +174,16 @@ def test_a_long_compressed_stream_is_shared_among_tasks(tmp_path, rows, monkeypa
     assert starts[0] == 1 < starts[1]
     assert (rows(cut.out), rows(cut.out, "removed")) == (rows(whole.out), rows(whole.out, "removed"))
     assert cut.damage == whole.damage != []
+
+
+def test_a_slow_step_gets_smaller_tasks(jsonl):
+    class Slow(decant.LocalStep):
+        def slowness(self):
+            return 1000
+
+    files = find_inputs([jsonl(TEXTS * 2000)])
+    counts = [len(plan.plan_tasks(files, plan.task_bytes(files, steps))) for steps in ({}, {"slow": Slow()})]
+    assert counts[0] == 1 and counts[1] > 4
 
 
 class TestSampling:

@@ -63,7 +63,7 @@ class Corpus:
 
     def scan(self, title: str, consume: Consumer, work: Path, executor: Executor, progress: Progress) -> Pass:
         runner, summary, journal = Runner(work, executor, progress), Summary(), Journal(work / "scan")
-        tasks = runner.input_tasks(self.files, self.recipe.input.reading(), summary)
+        tasks = runner.input_tasks(self.files, self.recipe, summary)
         sizes = [task.size for task in tasks]
         scan = partial(_scan_task, self.recipe, consume, journal, max(sum(sizes), 1))
         entries = list(runner.run(journal, title, scan, tasks, sizes))

@@ -17,7 +17,7 @@ from decant.engine.journal import Journal, forget_writer
 from decant.engine.notes import MERGED_AT_ONCE, Quota, merge_notes
 from decant.engine.observer import Sampling
 from decant.engine.outcomes import LEDGER_SCHEMA
-from decant.engine.plan import MIN_TASK_BYTES, Task, plan_stages, plan_tasks
+from decant.engine.plan import Task, plan_stages, plan_tasks, task_bytes
 from decant.engine.runner import Runner
 from decant.engine.sink import OutputFile, plan_files, write_files
 from decant.engine.summary import WRITE, StepSummary, Summary
@@ -70,15 +70,15 @@ class Driver:
 
     def _all_at_once(self, files: Sequence[InputFile]) -> Account:
         account = self._new_account(files)
-        tasks = self.runner.input_tasks(files, self.recipe.input.reading(), account.summary)
+        tasks = self.runner.input_tasks(files, self.recipe, account.summary)
         return self._through_stages(tasks, self.runner.work, account)
 
     def _until_budget(self, files: Sequence[InputFile], budget: int) -> Account:
         """Rounds over more and more files. Each keeps the first stage's work, and repeats what dedup makes stale."""
         tasks: list[Task] = []
-        planned, count = 0, 1
+        planned, count, target = 0, 1, task_bytes(files[:1], self.recipe.steps)
         while True:
-            tasks += [task for file in files[planned:count] for task in plan_tasks([file], MIN_TASK_BYTES)]
+            tasks += [task for file in files[planned:count] for task in plan_tasks([file], target)]
             account = self._through_stages(tasks, self.runner.work / f"files-{count}", self._new_account(files[:count]))
             if account.tokens >= budget or count == len(files):
                 return account

@@ -66,8 +66,9 @@ def choose_files(files: Sequence[InputFile], options: InputOptions) -> list[Inpu
     return sample if options.tokens else sorted(sample, key=lambda file: file.name)
 
 
-def task_bytes(files: Sequence[InputFile]) -> int:
-    return max(sum(file.size for file in files) // WANTED_TASKS, MIN_TASK_BYTES)
+def task_bytes(files: Sequence[InputFile], steps: Mapping[str, Step]) -> int:
+    slowness = max((step.slowness() for step in steps.values()), default=1)
+    return max(sum(file.size for file in files) // WANTED_TASKS, MIN_TASK_BYTES // slowness, 1)
 
 
 def plan_tasks(files: Sequence[InputFile], target: int) -> list[Task]:

@@ -14,7 +14,7 @@ from decant.engine.progress import Progress
 from decant.engine.source import spool_stream
 from decant.engine.summary import StepSummary, Summary
 from decant.formats.inputs import InputFile
-from decant.formats.reading import ReadOptions
+from decant.recipes.recipe import Recipe
 
 
 class Runner:
@@ -22,12 +22,12 @@ class Runner:
         self.work = work  # deleted at the end: it holds text from before PII masking
         self.executor, self.board, self._progress = executor, Board(work), progress
 
-    def input_tasks(self, files: Sequence[InputFile], options: ReadOptions, summary: Summary) -> list[Task]:
+    def input_tasks(self, files: Sequence[InputFile], recipe: Recipe, summary: Summary) -> list[Task]:
         """The plan's tasks, after spooling each long stream into parts that are tasks of their own."""
-        target, journal = task_bytes(files), Journal(self.work / "streams")
+        target, journal = task_bytes(files, recipe.steps), Journal(self.work / "streams")
         tasks = plan_tasks(files, target)
         streams = [task for task in tasks if is_long_stream(task, target)]
-        spool = partial(spool_stream, options, journal, 2 * target)
+        spool = partial(spool_stream, recipe.input.reading(), journal, 2 * target)
         results = self.run(journal, "decompress", spool, streams, [task.size for task in streams])
         parts = {}
         for number, (task, result) in enumerate(zip(streams, results, strict=True)):

@@ -75,9 +75,11 @@ def _read_piece(piece: Piece, index: int, options: ReadOptions, report: ReadRepo
 
 
 def _share_read(piece: Piece, batch: pa.Table) -> float:
-    """For the progress bar. It is rough where offsets count rows or decompressed bytes."""
+    """For the progress bar. A small file's offsets may count rows, so it counts only when it is done."""
+    if not len(batch) or (piece.stop == END and piece.file.size_known):
+        return 0
     length = piece.size if piece.stop == END else piece.stop - piece.start
-    return min((batch[OFFSET][-1].as_py() - piece.start) / max(length, 1), 0.99) if len(batch) else 0
+    return min((batch[OFFSET][-1].as_py() - piece.start) / max(length, 1), 0.99)
 
 
 def _placed(batch: pa.Table, piece: int, file: InputFile) -> pa.Table:

@@ -59,7 +59,7 @@ class StageWork:
         """A node with a cache of its own must end up with the very models and lists that the driver has."""
         for name, step in self.stage.local.items() if self.resources else ():
             for option, here in step.prepare().items():
-                if self.resources and here["sha256"] != self.resources[name][option]["sha256"]:
+                if self.resources and here.get("sha256") != self.resources[name][option].get("sha256"):
                     raise DecantError(f"{name}.{option} differs between the driver and a node. Share one DECANT_CACHE.")
         return True
 

@@ -54,6 +54,10 @@ class Step(BaseModel):
         """The columns that the step adds or fills, so that a `--where` on one of them comes after it."""
         return {}
 
+    def slowness(self) -> int:
+        """Roughly how many times slower than an ordinary recipe the step is. Tasks shrink by it, to fill the cores."""
+        return 1
+
     def prepare(self) -> Provenance:
         """Download, compile and check what the step needs. Called once, before any work; workers only load."""
         return {}

@@ -16,6 +16,7 @@ from decant.classifiers.sources import (
     EMBEDDED,
     classifier_provenance,
     fetch_classifier,
+    kind_of,
     locate_classifier,
 )
 from decant.formats.columns import FINEWEB_SCHEMA, INTERNAL, with_column
@@ -76,6 +77,10 @@ class Classify(LocalStep):
         path = fetch_classifier(self.model, self.model_option)
         self._scorer()
         return {"model": classifier_provenance(self.model, path)}
+
+    def slowness(self) -> int:
+        is_encoder = kind_of(fetch_classifier(self.model, self.model_option)) == "encoder"
+        return 128 if is_encoder and not self.gpus() else 1
 
     def gpus(self) -> int:
         return 0 if self.device == "cpu" else gpus_for(fetch_classifier(self.model, self.model_option))

@@ -44,6 +44,9 @@ class Extract(LocalStep):
     def columns_set(self) -> dict[str, pa.DataType]:
         return {"text": pa.string()}
 
+    def slowness(self) -> int:
+        return 16 if self.engine == "trafilatura" else 1
+
     def prepare(self) -> Provenance:
         if self.engine not in _PEERS:
             return {}
