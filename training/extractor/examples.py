@@ -8,10 +8,13 @@ from xxhash import xxh3_64_intdigest
 
 from decant.extraction.page import Page
 from decant.extraction.tokens import HASH_BITS, Name, TokenRows, tokenize
+from training.extractor.augment import disguise, shorten
 from training.extractor.labels import Labels
-from training.extractor.pages import LabelledPage
+from training.extractor.pages import LabelledPage, block_texts
 
 HASHES = 1 << HASH_BITS
+ALTERED_SHARE = 0.7
+SHORTENED_SHARE = 0.6  # of the altered articles
 LIGHT = 0.012  # blocks that weigh less are sampled, and those drawn weigh this much
 
 
@@ -19,6 +22,7 @@ LIGHT = 0.012  # blocks that weigh less are sampled, and those drawn weigh this 
 class Example:
     page: LabelledPage
     site: str
+    altered: bool
     blocks: np.ndarray  # the sample
     target: np.ndarray
     weight: np.ndarray
@@ -29,9 +33,34 @@ class Example:
     page_names: sparse.csr_array  # [1, token]
 
 
-def make_example(labelled: LabelledPage, labels: Labels, site: str, seed: int) -> Example:
-    page, count = labelled.scan()
+def make_examples(labelled: LabelledPage, labels: Labels, seed: int) -> list[Example]:
+    """The page, and by chance an altered copy."""
     random = np.random.default_rng([seed, xxh3_64_intdigest(labelled.html)])
+    site = labelled.site
+    examples = [_sample(labelled, labels, site, False, random)]
+    if random.random() < ALTERED_SHARE:
+        if labelled.kind == "article" and random.random() < SHORTENED_SHARE:
+            labelled, labels = _shortened(labelled, labels, random)
+        copy = disguise(labelled, random)
+        if copy.scan()[1] == len(labels.target):
+            examples.append(_sample(copy, Labels(labels.target, labels.weight / 2), site, True, random))
+    return examples
+
+
+def _shortened(labelled: LabelledPage, labels: Labels, random: np.random.Generator) -> tuple[LabelledPage, Labels]:
+    texts = block_texts(*labelled.scan())
+    copy = shorten(labelled, {text for text, target in zip(texts, labels.target, strict=True) if target > 0.5}, random)
+    originals = iter(enumerate(texts))
+    sources = [next((at for at, old in originals if old == text), -1) for text in block_texts(*copy.scan())]
+    if not sources or -1 in sources:
+        return labelled, labels
+    target, weight = labels.target[sources], labels.weight[sources]
+    growth = (labels.target @ labels.weight + 0.3) / (target @ weight + 0.3)  # each block is now more of the text
+    return copy, Labels(target, weight * growth)
+
+
+def _sample(labelled: LabelledPage, labels: Labels, site: str, altered: bool, random: np.random.Generator) -> Example:
+    page, count = labelled.scan()
     blocks = np.flatnonzero(random.random(count) * LIGHT < labels.weight)
     tokens = tokenize(page, count)
     own = _bags(tokens.names)
@@ -44,6 +73,7 @@ def make_example(labelled: LabelledPage, labels: Labels, site: str, seed: int) -
     return Example(
         page=labelled,
         site=site,
+        altered=altered,
         blocks=blocks,
         target=labels.target[blocks],
         weight=np.maximum(labels.weight[blocks], LIGHT),

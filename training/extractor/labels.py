@@ -5,17 +5,23 @@ from collections import defaultdict
 from typing import NamedTuple
 
 import numpy as np
+from xxhash import xxh3_64_intdigest
 
 from decant.extraction.page import Page, Within
+from decant.extraction.tags import Attribute, Tag
 from training.extractor.pages import LabelledPage, block_texts
 
 _WORD = re.compile(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+")
+_BYLINE = re.compile(rb"byline|(?:post|entry|article)[-_]*(?:meta|date|author)", re.IGNORECASE)
 _SEED_WORDS = 3
 _MAX_REPEATS = 40
 
 SNIPPET_WEIGHT = 0.15  # where all of a page's main text weighs about 1
 EXTRA_SNIPPET_WEIGHT = 0.03  # on pages that also have their whole text labelled
 FILLED_WEIGHT = 0.3
+TRIMMING_WEIGHT = 0.04
+EDGE_WEIGHT = 0.015
+SET_WEIGHTS = {"magic-html": 2}  # small, and the only one with many languages
 
 
 class Labels(NamedTuple):
@@ -34,17 +40,72 @@ def label_blocks(labelled: LabelledPage) -> Labels:
     sizes = np.array([len(block) for block in words], np.int64)
     wanted, unwanted = (_holding(texts, snippets or []) for snippets in (labelled.must_have, labelled.must_not_have))
     if labelled.main_text is None:
-        return _from_snippets(page, sizes, wanted, unwanted)
+        target, weight = _from_snippets(page, sizes, wanted, unwanted)
+    else:
+        target, weight = _from_text(page, words, sizes, labelled.main_text)
+        weight += EXTRA_SNIPPET_WEIGHT * unwanted * (target < 0.5) + EDGE_WEIGHT * _edges(target) * (weight > 0)
+    if labelled.kind == "article":
+        trimmings = _trimmings(page, texts)
+        target[trimmings] = 0
+        weight[trimmings] = np.maximum(weight[trimmings], TRIMMING_WEIGHT * min(1, 5 / max(trimmings.sum(), 1)))
+    return Labels(target, weight * SET_WEIGHTS.get(labelled.set, 1))
+
+
+def _trimmings(page: Page, texts: list[str]) -> np.ndarray:
+    """Captions and bylines, by their markup. The sets disagree on them; Decant leaves them out."""
+    found = np.zeros(len(texts), bool)
+    for index, (block, text) in enumerate(zip(page.blocks, texts, strict=False)):
+        box = page.elements["box"][block["element"]]
+        near = [block["element"], box, page.elements["parent"][box]]
+        small = [number for number in near if page.elements["end"][number] - page.elements["first"][number] < 5]
+        names = b" ".join(page.html[start:end].tobytes() for start, end in page.attributes[small, Attribute.CLASS])
+        tags = page.elements["tag"][near].tolist()
+        caption = Tag.FIGCAPTION in tags or (b"caption" in names.lower() and Tag.CAPTION not in tags)
+        found[index] = (caption and len(text) < 500) or (len(text) < 120 and bool(_BYLINE.search(names)))
+    return found
+
+
+def _edges(target: np.ndarray) -> np.ndarray:
+    """The blocks at either end of the main text, where dates and share bars stand."""
+    index, main = np.arange(len(target)), np.flatnonzero(target > 0.5)
+    if not len(main):
+        return index < 0
+    return (main[0] - 3 <= index) & (index <= main[0]) | (main[-1] <= index) & (index <= main[-1] + 2)
+
+
+def _from_text(page: Page, words: list[list[str]], sizes: np.ndarray, main_text: str) -> Labels:
+    count = len(words)
     hidden = page.elements["within"][page.blocks["element"][:count]] & Within.HIDDEN != 0
-    matched = align(words, hidden, labelled.main_text)
+    matched = align(words, hidden, main_text)
     target = matched / np.maximum(sizes, 1)
     for index in np.flatnonzero(sizes == 0):  # marks alone go with the text around them
         target[index] = min(target[index - 1], target[min(index + 1, count - 1)] or target[min(index + 2, count - 1)])
     # A page's F1 changes by a block's share of the main text.
     weight = (np.minimum(sizes, 150) + 2) / (matched.sum() + 0.1 * sizes.sum() + 60)
-    if matched.sum() < 0.5 * len(words_of(labelled.main_text)):  # most of the label is not in the HTML
+    if matched.sum() < 0.5 * len(words_of(main_text)):  # most of the label is not in the HTML
         weight *= 0.2
-    return Labels(np.clip(1.5 * target - 0.25, 0, 1), weight + EXTRA_SNIPPET_WEIGHT * unwanted * (target < 0.5))
+    weight[_cut_off(page, sizes, target)] = 0
+    return Labels(np.clip(1.5 * target - 0.25, 0, 1), weight)
+
+
+def _cut_off(page: Page, sizes: np.ndarray, target: np.ndarray) -> np.ndarray:
+    """Some labels stop in the middle of a long text. Nothing is known from there to the last paragraph like theirs."""
+    blocks, elements = page.blocks[: len(sizes)], page.elements[: page.state["elements"][0]]
+    paths = [0]
+    for (parent, tag), (start, end) in zip(
+        elements[["parent", "tag"]][1:].tolist(), page.attributes[1:, Attribute.CLASS], strict=False
+    ):
+        paths.append(xxh3_64_intdigest(b"%d %s" % (tag, page.html[start:end].tobytes()[:6]), paths[parent]))
+    path = np.array(paths, np.uint64)[elements["box"][blocks["element"]]]
+    prose = (sizes >= 15) & (2 * blocks["link_bytes"] < blocks["end"] - blocks["start"])
+    kept = np.flatnonzero(prose & (target > 0.5))
+    index = np.arange(len(sizes))
+    if len(kept) < 3:
+        return index < 0
+    alike = np.flatnonzero(prose & (index > kept[-1]) & np.isin(path, path[kept]))
+    if len(alike) < 5 or sizes[alike].sum() < 0.25 * sizes[kept].sum():
+        return index < 0
+    return (index > kept[-1]) & (index <= alike[-1]) & (target < 0.5)
 
 
 def align(blocks: list[list[str]], hidden: np.ndarray, main_text: str) -> np.ndarray:

@@ -13,6 +13,8 @@ from xxhash import xxh3_64_intdigest
 from decant.extraction.extractor import scan_page
 from decant.extraction.page import Page
 
+OUTER_FOLDS = 5
+
 _SUFFIXES = PublicSuffixList(only_icann=True)
 
 
@@ -45,6 +47,15 @@ def read_pages(folder: Path) -> list[LabelledPage]:
 
 def fold_of(site: str, folds: int, seed: int) -> int:
     return xxh3_64_intdigest(site.encode(), seed) % folds
+
+
+def outer_fold(site: str) -> int:
+    """Which model of the cross-validation never sees this site."""
+    return fold_of(site, OUTER_FOLDS, seed=1000)
+
+
+def held_out_file(folder: Path, fold: int) -> Path:
+    return folder / f"without-fold-{fold}.npz"
 
 
 def block_texts(page: Page, blocks: int) -> list[str]:

@@ -5,16 +5,17 @@ from collections.abc import Sequence
 import numpy as np
 
 from decant.extraction.context import describe_context
+from decant.extraction.features import NEIGHBOUR_FEATURES
 from decant.extraction.forest import Forest
 from decant.extraction.model import Model, describe
-from decant.extraction.tokens import Floats
+from decant.extraction.tokens import Weights
 from training.extractor.examples import Example
 from training.extractor.linear import fit_linear
 from training.extractor.pages import fold_of
 from training.extractor.trees import fit_forest
 
 INNER_FOLDS = 4
-FIRST_TREES, SECOND_TREES = 120, 160
+FIRST_TREES, SECOND_TREES = 110, 120
 
 
 def train(examples: Sequence[Example], seed: int) -> Model:
@@ -22,22 +23,28 @@ def train(examples: Sequence[Example], seed: int) -> Model:
     row_folds = np.repeat(folds, [len(example.blocks) for example in examples])
     target = np.concatenate([example.target for example in examples])
     weight = np.concatenate([example.weight for example in examples])
-    inner = range(INNER_FOLDS)
+    inner, placed = range(INNER_FOLDS), list(zip(examples, folds, strict=True))
 
-    linear = [fit_linear([examples[index] for index in np.flatnonzero(folds != fold)]) for fold in inner]
-    features = np.vstack(
-        [sample_features(example, linear[fold]) for example, fold in zip(examples, folds, strict=True)]
+    linear = [fit_linear([example for example, fold in placed if fold != held_out]) for held_out in inner]
+    features = np.vstack([sample_features(example, linear[fold]) for example, fold in placed])
+    first, *firsts = (
+        fit_forest(features[rows], target[rows], weight[rows], FIRST_TREES, seed=seed)
+        for rows in [row_folds >= 0, *(row_folds != held_out for held_out in inner)]
     )
-    others = [row_folds != fold for fold in inner]
-    firsts = [fit_forest(features[rows], target[rows], weight[rows], FIRST_TREES, seed) for rows in others]
-    first = fit_forest(features, target, weight, FIRST_TREES, seed)
-    features = np.vstack(
-        [sample_features(example, linear[fold], firsts[fold]) for example, fold in zip(examples, folds, strict=True)]
-    )
-    return Model(*fit_linear(examples), first, fit_forest(features, target, weight, SECOND_TREES, seed))
+    features = np.vstack([sample_features(example, linear[fold], firsts[fold]) for example, fold in placed])
+    return Model(*fit_linear(examples), first, fit_second(features, target, weight, seed))
 
 
-def sample_features(example: Example, linear: tuple[Floats, Floats], first: Forest | None = None) -> np.ndarray:
+def fit_second(features: np.ndarray, target: np.ndarray, weight: np.ndarray, seed: int) -> Forest:
+    """Fewer features and random cuts keep this forest from learning single pages by heart."""
+    columns = np.setdiff1d(np.arange(features.shape[1]), NEIGHBOUR_FEATURES)
+    settings = {"extra_trees": True, "feature_fraction": 0.3, "seed": seed}
+    forest = fit_forest(features[:, columns], target, weight, SECOND_TREES, **settings)
+    forest.splits[..., 1] = columns[forest.splits[..., 1]]
+    return forest
+
+
+def sample_features(example: Example, linear: tuple[Weights, Weights], first: Forest | None = None) -> np.ndarray:
     """[block, feature], from the extractor's own code: for the first forest, or given that one, for the second."""
     page, blocks = example.page.scan()
     outline, _, features, rows = describe(page, blocks, *linear)

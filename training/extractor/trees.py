@@ -7,11 +7,12 @@ from decant.extraction.forest import Forest
 
 SETTINGS = {
     "objective": "cross_entropy",
-    "num_leaves": 48,
-    "min_data_in_leaf": 60,
-    "lambda_l2": 3.0,
-    "feature_fraction": 0.2,
+    "num_leaves": 32,
+    "min_data_in_leaf": 30,
+    "lambda_l2": 1.0,
+    "feature_fraction": 0.15,
     "max_bin": 63,
+    "bin_construct_sample_cnt": 20_000,
     "boost_from_average": False,
     "deterministic": True,
     "force_col_wise": True,
@@ -20,9 +21,9 @@ SETTINGS = {
 }
 
 
-def fit_forest(features: np.ndarray, target: np.ndarray, weight: np.ndarray, trees: int, seed: int) -> Forest:
+def fit_forest(features: np.ndarray, target: np.ndarray, weight: np.ndarray, trees: int, **settings: object) -> Forest:
     """`features` is [block, feature]."""
-    settings = SETTINGS | {"learning_rate": 10 / trees, "seed": seed, "bin_construct_sample_cnt": 20_000}
+    settings = SETTINGS | {"learning_rate": 10 / trees} | settings
     rows = lightgbm.Dataset(features.astype(np.float32), target, weight=weight)
     return convert(lightgbm.train(settings, rows, trees))
 

@@ -3,7 +3,8 @@
 import numpy as np
 
 from decant.extraction.features import amount, put, share, signed
-from decant.extraction.outline import Measure, Outline, Sums, total
+from decant.extraction.native import as_int
+from decant.extraction.outline import Ints, Measure, Outline, Sums, total
 from decant.extraction.page import Page
 from decant.extraction.tokens import Floats
 from decant.kernels import helper, inline, kernel
@@ -23,7 +24,7 @@ def describe_context(page: Page, outline: Outline, chances: Floats, features: By
 
 @kernel
 def _describe_context(
-    page: Page, outline: Outline, chances: Floats, features: Bytes, row: int, judged: Sums, tallies: Sums, joins: Bytes
+    page: Page, outline: Outline, chances: Floats, features: Bytes, row: int, judged: Sums, tallies: Sums, joins: Ints
 ) -> int:
     for index in range(len(outline.lines)):
         judged[index + 1, _MASS] = judged[index, _MASS] + chances[index] * _size(outline, index)
@@ -102,19 +103,21 @@ def _put_gaps(outline: Outline, chances: Floats, judged: Sums, features: Bytes, 
     first_row, mass = row, judged[count, _MASS]
     for index in range(count):
         heading = 255.0 * chances[outline.lines[index].heading]
-        row = put(features, first_row, index, (255 * best, 255 * squares / (mass + 1), amount(mass), heading))
+        row = put(
+            features, first_row, index, (255 * chances[index] / (best + 0.3), 255 * squares / (mass + 1), heading)
+        )
     return row
 
 
 @helper
-def _put_core(page: Page, outline: Outline, judged: Sums, least: float, joins: Bytes, features: Bytes, row: int) -> int:
+def _put_core(page: Page, outline: Outline, judged: Sums, least: float, joins: Ints, features: Bytes, row: int) -> int:
     """Where the block stands from the core: the innermost container with this share of the likely text."""
     count, mass = len(outline.lines), judged[len(outline.lines), _MASS]
     core = joins[0] = 0
     for number in range(1, len(joins)):
         element = page.elements[number]
         holds = element.end - element.first > 1 and total(judged, element.first, element.end, _MASS) > least * mass
-        joins[number], core = (number, number) if holds else (np.int64(joins[element.parent]), core)
+        joins[number], core = (number, number) if holds else (as_int(joins[element.parent]), core)
     first, end, first_row = page.elements[core].first, page.elements[core].end, row
     for index in range(count):
         number = page.elements[page.blocks[index].element].box

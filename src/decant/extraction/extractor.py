@@ -1,24 +1,20 @@
 """The main text of web pages."""
 
-from typing import Literal, get_args
+from typing import get_args
 
 import numpy as np
 import pyarrow as pa
 
 from decant.errors import UsageError, unknown_name
-from decant.extraction.choose import choose
+from decant.extraction.choose import add_headline, choose
 from decant.extraction.decode import decode_legacy, is_legacy
 from decant.extraction.markdown import markdown
 from decant.extraction.model import Model, shipped_model
+from decant.extraction.options import DEFAULT_THRESHOLD, MAX_PAGE_BYTES, Format
 from decant.extraction.page import Page, Within, blank_page
 from decant.extraction.render import plain_text
 from decant.extraction.scan import scan
 from decant.text.column import Bytes, Column, buffers
-
-Format = Literal["text", "markdown"]
-
-MAX_PAGE_BYTES = 256 << 20
-DEFAULT_THRESHOLD = 0.5
 
 _WRITERS = {"text": plain_text, "markdown": markdown}
 
@@ -36,7 +32,7 @@ def extract(
         charset: The HTTP header's charset, for bytes that are not UTF-8.
     """
     if isinstance(html, str):
-        html, charset = html.encode(errors="replace"), "utf-8"
+        html = html.encode("utf-8-sig", "replace")  # the mark outranks whatever the page declares
     elif not isinstance(html, bytes | bytearray | memoryview):
         raise UsageError(f"extract() takes a page's HTML as bytes or str, not {type(html).__name__}.")
     _check_options(format, threshold)
@@ -90,6 +86,7 @@ def _extract(html: Bytes, charset: str | None, format: Format, threshold: float,
         keep = page.elements["within"][page.blocks["element"][:blocks]] & Within.HIDDEN == 0
     else:
         seen, chances = model.judge(page, blocks)
-        keep = np.empty(blocks, np.bool_)
-        choose(page, seen.outline, chances, float(threshold), keep)
+        keep = choose(page, seen.outline, chances, threshold)
+        if format == "markdown":
+            add_headline(page, seen.outline, seen.headline, keep)
     return _WRITERS[format](page, keep)

@@ -19,19 +19,17 @@ _LANDMARKS = tuple(
 )
 _MEASURES, _SCORES = len(Measure), len(Score)
 _SIZE, _PROSE = Measure.SIZE.value, Measure.PROSE.value
+_NEAR_SPANS = Span.LARGE + 1
+_FEATURE_ROOM = 288
 
-FEATURE_ROOM = 320
-
-
-def blank_features(blocks: int) -> Bytes:
-    """[feature, block], padded to whole vectors. The first forest's features come first."""
-    return np.zeros((FEATURE_ROOM, -(-blocks // LANES) * LANES), np.uint8)
+SPAN_FEATURES = _MEASURES + 1
+NEIGHBOUR_FEATURES = range(SPAN_FEATURES, _NEAR_SPANS * SPAN_FEATURES)  # those that describe other blocks
 
 
 @inline
-def share(value: float) -> float:
+def share(value: float | np.float32) -> float:
     """From 0 to 1, finer near 0."""
-    return 255.0 * np.sqrt(value)
+    return 255.0 * np.sqrt(np.float32(value))
 
 
 @inline
@@ -49,16 +47,30 @@ def signed(value: float) -> float:
 def put(features: Bytes, row: int, index: int, values: tuple[float, ...]) -> int:
     """Write one block's values from `row` on, and return the next free row."""
     for offset in range(len(values)):
-        features[np.uint64(row + offset), np.uint64(index)] = np.uint8(min(max(values[offset], 0.0), 255.0))
+        features[np.uint64(row + offset), np.uint64(index)] = np.int32(min(max(values[offset], 0.0), 255.0))
     return row + len(values)
 
 
+def describe_blocks(page: Page, tokens: Tokens, scores: Floats, outline: Outline, headline: int) -> tuple[Bytes, int]:
+    """[feature, block], padded to whole vectors and with room for the second forest; and the number of features."""
+    blocks = len(scores)
+    features = np.zeros((_FEATURE_ROOM, -(-blocks // LANES) * LANES), np.uint8)
+    scratch = np.empty((_MEASURES, blocks), np.float32), np.empty((blocks, 4))
+    return features, _describe_blocks(page, tokens, scores, outline, headline, features, *scratch)
+
+
 @kernel
-def describe_blocks(
-    page: Page, tokens: Tokens, scores: Floats, outline: Outline, headline: int, tallies: Sums, features: Bytes
+def _describe_blocks(
+    page: Page,
+    tokens: Tokens,
+    scores: Floats,
+    outline: Outline,
+    headline: int,
+    features: Bytes,
+    totals: Floats,
+    tallies: Sums,
 ) -> int:
-    """Return the number of features. `tallies` is scratch of shape (blocks, 4)."""
-    row = _put_spans(outline, features)
+    row = _put_spans(outline, totals, features)
     row = _put_scores(tokens, scores, outline, features, row)
     row = _put_markup(page, outline, features, row)
     row = _put_groups(outline, tallies, features, row)
@@ -66,22 +78,27 @@ def describe_blocks(
 
 
 @helper
-def _put_spans(outline: Outline, features: Bytes) -> int:
-    """For each span: its size, the density of each other measure, and its share of the page's prose."""
+def _put_spans(outline: Outline, totals: Floats, features: Bytes) -> int:
+    """For each span: its size, its share of the page's prose, and the density of each other measure."""
     sums, count = outline.sums, len(outline.lines)
-    per_prose = 1 / (sums[count, _PROSE] + 1)
-    for span in range(len(outline.spans)):
-        row = span * (_MEASURES + 1)
+    per_prose = np.float32(1 / (sums[count, _PROSE] + 1))
+    sizes, prose, row = totals[_SIZE], totals[_PROSE], 0
+    for span in range(_NEAR_SPANS):
         for index in range(count):
-            first, end = outline.spans[span, index, 0], outline.spans[span, index, 1]
-            low, high, column = sums[first], sums[end], np.uint64(index)
-            size = high[_SIZE] - low[_SIZE]
-            per_size = 1 / (size + 1e-3)
-            for measure in range(1, _MEASURES):
-                density = np.float32((high[measure] - low[measure]) * per_size)
-                features[np.uint64(row + measure + 1), column] = np.uint8(255 * np.sqrt(min(density, np.float32(1))))
-            put(features, row, index, (amount(size), share((high[_PROSE] - low[_PROSE]) * per_prose)))
-    return len(outline.spans) * (_MEASURES + 1)
+            low, high = sums[outline.spans[span, index, 0]], sums[outline.spans[span, index, 1]]
+            for measure in range(_MEASURES):
+                totals[measure, np.uint64(index)] = high[measure] - low[measure]
+        # One row at a time, these loops become vector instructions.
+        amounts, shares = features[row], features[row + 1]
+        for index in range(count):
+            amounts[index] = min(amount(sizes[index]), 255.0)
+            shares[index] = share(prose[index] * per_prose)
+        for measure in range(1, _MEASURES):
+            values, densities = totals[measure], features[row + 1 + measure]
+            for index in range(count):
+                densities[index] = share(min(values[index] / (sizes[index] + np.float32(1e-3)), np.float32(1)))
+        row += SPAN_FEATURES
+    return row
 
 
 @helper
@@ -100,6 +117,7 @@ def _put_scores(tokens: Tokens, scores: Floats, outline: Outline, features: Byte
             line.ends_sentence + 1.0,
             outline.lines[max(index - 1, 0)].ends_sentence + 1.0,
             1.0 * (index - line.heading),
+            1.0 * line.colon,
         )
         row = put(features, first_row + _SCORES, index, values)
     return row
@@ -120,11 +138,13 @@ def _put_markup(page: Page, outline: Outline, features: Bytes, first_row: int) -
             1.0 * page.elements[block.lead].tag,
             1.0 * box_tag(page, before),
             1.0 * box_tag(page, after),
-            1.0 * (element.within & Within.HIDDEN),
+            1.0 * (element.within & (Within.HIDDEN | Within.COLLAPSED)),
             block.strong_bytes * per_byte,
             block.emphasis_bytes * per_byte,
             block.control_bytes * per_byte,
+            1.0 * block.ends_in_link,
             1.0 * block.links,
+            1.0 * following.images,
             1.0 * block.local_links,
             1.0 * block.tags,
             1.0 * following.tags,
@@ -193,8 +213,8 @@ def _put_place(page: Page, outline: Outline, headline: int, features: Bytes, fir
             1.0 * (index - small[0]),
             1.0 * (small[1] - index),
             255 * index / count,
-            amount(sums[count, _PROSE]),
-            share(sums[count, _PROSE] / sums[count, _SIZE]),
+            255 * sums[index, _PROSE] * per_prose,
+            255 - 255 * sums[index + 1, _PROSE] * per_prose,
             1.0 * (landmarks & _LANDMARKS[6] != 0) + 2 * (landmarks & _LANDMARKS[7] != 0),
         )
         row = put(features, first_row, index, values)

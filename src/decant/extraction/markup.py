@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from decant.extraction.chars import APOSTROPHE, BANG, DASH, EQUALS, GREATER, LESS, QUOTE, SLASH
 from decant.extraction.names import ascii_word, extend_hash, find_word, look_up, starts_with
-from decant.extraction.native import find_byte
+from decant.extraction.native import as_int, find_byte
 from decant.extraction.tags import ATTRIBUTE_COUNT, ATTRIBUTES, FIRST_UNKNOWN_TAG, TAGS
 from decant.kernels import helper, inline
 from decant.text.column import Bytes
@@ -45,7 +45,7 @@ def read_attributes(html: Bytes, at: int, values: NDArray[np.int32]) -> int:
         if _KINDS[_byte(html, at)] & _ENDS_TAG_NAME:
             at += 1
             continue
-        name = np.int64(_LOWER[_byte(html, at)])
+        name = as_int(_LOWER[_byte(html, at)])
         at += 1
         while at < size and not _KINDS[_byte(html, at)] & _ENDS_ATTRIBUTE_NAME:
             name = extend_hash(name, _LOWER[_byte(html, at)])

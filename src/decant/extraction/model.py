@@ -8,11 +8,11 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from decant.extraction.context import describe_context
-from decant.extraction.features import blank_features, describe_blocks
+from decant.extraction.features import describe_blocks
 from decant.extraction.forest import Forest
 from decant.extraction.outline import Outline, outline_page
 from decant.extraction.page import Page
-from decant.extraction.tokens import Floats, score_tokens, tokenize
+from decant.extraction.tokens import Floats, Weights, score_tokens, tokenize
 from decant.text.column import Bytes
 
 WEIGHTS_FILE = Path(__file__).with_name("weights.npz")
@@ -25,19 +25,17 @@ class Description(NamedTuple):
     rows: int  # of `features` in use
 
 
-def describe(page: Page, blocks: int, name_weights: Floats, word_weights: Floats) -> Description:
+def describe(page: Page, blocks: int, name_weights: Weights, word_weights: Weights) -> Description:
     tokens = tokenize(page, blocks)
     scores = score_tokens(page, tokens, name_weights, word_weights)
     outline, headline = outline_page(page, tokens, scores)
-    features = blank_features(blocks)
-    rows = describe_blocks(page, tokens, scores, outline, headline, np.empty((blocks, 4)), features)
-    return Description(outline, headline, features, rows)
+    return Description(outline, headline, *describe_blocks(page, tokens, scores, outline, headline))
 
 
 @dataclass(frozen=True)
 class Model:
-    name_weights: Floats
-    word_weights: Floats
+    name_weights: Weights
+    word_weights: Weights
     first: Forest
     second: Forest
 
@@ -48,14 +46,13 @@ class Model:
         return seen, self.second.chances(seen.features, blocks)
 
     def save(self, path: Path) -> None:
-        linear = [weights.astype(np.float16) for weights in (self.name_weights, self.word_weights)]
-        np.savez_compressed(path, *linear, *self.first, *self.second)
+        np.savez_compressed(path, self.name_weights, self.word_weights, *self.first, *self.second)
 
     @classmethod
     def load(cls, path: Path) -> Self:
         with np.load(path) as file:
             names, words, *trees = file.values()
-        return cls(names.astype(np.float32), words.astype(np.float32), Forest(*trees[:2]), Forest(*trees[2:]))
+        return cls(names, words, Forest(*trees[:2]), Forest(*trees[2:]))
 
 
 @cache

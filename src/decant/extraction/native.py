@@ -1,7 +1,9 @@
-"""The two machine-level operations that Numba's own code generation cannot reach. Callers check the bounds."""
+"""Machine-level operations that Numba's own code generation cannot reach. Callers check the bounds."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, cast
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
@@ -11,6 +13,9 @@ from decant.kernels import inline
 from decant.text.column import Bytes
 
 LANES = 64
+
+# Numba compiles a helper again for each integer type and each literal that it is given; this makes them one.
+as_int = cast(Callable[[Any], int], np.int64)
 
 _memchr = types.ExternalFunction("memchr", types.intp(types.intp, types.intc, types.intp))
 

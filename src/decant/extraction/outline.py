@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from decant.extraction.chars import is_digit, is_upper
+from decant.extraction.chars import COLON, is_digit, is_upper
 from decant.extraction.names import extend_hash
+from decant.extraction.native import as_int, find_byte
 from decant.extraction.page import Page, Within, record_type
 from decant.extraction.tags import TRAITS, Tag, Trait
 from decant.extraction.tokens import Floats, Score, Tokens
@@ -17,13 +18,14 @@ Ints = NDArray[np.int32]
 Sums = NDArray[np.float64]  # row i sums the blocks before block i
 
 _WINDOW = 5
+_LABEL_BYTES = 32
 _FIRST_LANDMARK, _LAST_LANDMARK = Tag.LI.value, Tag.NOSCRIPT.value
 
 
 class Measure(IntEnum):
     """All but `SIZE` are scaled so that their ratio to it lies between 0 and about 1."""
 
-    SIZE, BLOCKS, LINKED, PROSE, STOPS, DIGITS, HEADINGS, IMAGES, CONTROLS, REPEATED, NAMES, WORDS = range(12)
+    SIZE, BLOCKS, LINKED, PROSE, STOPS, DIGITS, HEADINGS, IMAGES, CONTROLS, REPEATED, TEASERS, NAMES, WORDS = range(13)
 
 
 class Span(IntEnum):
@@ -35,7 +37,7 @@ class Span(IntEnum):
 class Group(IntEnum):
     """What blocks may have in common."""
 
-    TEXT, STYLE, PARENT = range(3)
+    TEXT, STYLE, PARENT, CARD = range(4)
 
 
 NODE = record_type(
@@ -45,7 +47,11 @@ NODE = record_type(
     "larger "  # the nearest ancestor with at least twice its blocks
     "headline"  # the nearest of itself and its ancestors that holds the headline
 )
-LINE = record_type("capitals heading ends_sentence")  # `heading` is the nearest one before, or the block itself
+LINE = record_type(
+    "capitals ends_sentence "
+    "heading "  # the nearest one before, or the block itself
+    "colon"  # where one stands among the first bytes, as in "Read more:", or 0
+)
 
 
 class Outline(NamedTuple):
@@ -123,7 +129,7 @@ def _describe_nodes(page: Page, tokens: Tokens, outline: Outline, headline: int)
         if _FIRST_LANDMARK <= element.tag <= _LAST_LANDMARK:
             node.landmarks |= 1 << (element.tag - _FIRST_LANDMARK)
         # Each level shifts the ancestors' bits further out, until they are gone.
-        node.style = above.style << 7 ^ names[1] ^ names[min(np.int64(names[0]), 2)] << 3
+        node.style = above.style << 7 ^ names[1] ^ names[min(as_int(names[0]), 2)] << 3
         node.group = number if blocks > 1 else above.group
         parent = page.elements[element.parent]
         node.larger = element.parent if parent.end - parent.first >= 2 * blocks else above.larger
@@ -134,12 +140,14 @@ def _describe_nodes(page: Page, tokens: Tokens, outline: Outline, headline: int)
 def _hash_groups(page: Page, outline: Outline) -> None:
     for index in range(len(outline.lines)):
         block = page.blocks[index]
-        text = np.int64(block.end - block.start)
+        text = as_int(block.end - block.start)
         for at in range(block.start, min(block.end, block.start + 32)):
             text = extend_hash(text, page.text[at])
         outline.groups[Group.TEXT.value, index] = extend_hash(text, page.text[block.end - 1])
         outline.groups[Group.STYLE.value, index] = outline.nodes[page.elements[block.element].box].style
-        outline.groups[Group.PARENT.value, index] = outline.nodes[block.element].group
+        parent = outline.nodes[block.element].group
+        outline.groups[Group.PARENT.value, index] = parent
+        outline.groups[Group.CARD.value, index] = outline.nodes[parent].style
 
 
 @helper
@@ -166,18 +174,19 @@ def _count_characters(text: NDArray[np.uint8]) -> tuple[float, int, int, int]:
         # The last two lead the ideographic full stop and the full-width comma.
         stops = np.int32(stops + ((byte == 0x2E) | (byte == 0x2C) | (byte == 0xE3) | (byte == 0xEF)))
         digits, capitals = np.int32(digits + is_digit(byte)), np.int32(capitals + is_upper(byte))
-    return np.float64(size), stops, digits, capitals
+    return float(size), as_int(stops), as_int(digits), as_int(capitals)
 
 
 @inline
 def _ends_sentence(text: NDArray[np.uint8], end: int) -> int:
+    """2 after a full stop, 1 after a weaker mark, -1 after an ellipsis or a bracket, as in "[more]"."""
     last = text[end - 1]
     if last >= 0x80:  # full stops of East Asia and India, and a closing quote
         code = text[end - 2] << 8 | last
-        return 2 if code in (0x8082, 0xBC81, 0xBC9F, 0xA5A4, 0x809D) else -1 if code == 0x80A6 else 0
+        return 2 if code in (0x8082, 0xBC81, 0xBC9F, 0xA5A4, 0x809D) else -1 if code in (0x80A6, 0x8091, 0xC2BB) else 0
     if last == 0x2E:
         return -1 if text[end - 2] == 0x2E else 2
-    return 1 if last in (0x21, 0x3F, 0x22, 0x3A) else 0
+    return 1 if last in (0x21, 0x3F, 0x22, 0x3A) else -1 if last == 0x5D and not is_digit(text[end - 2]) else 0
 
 
 @helper
@@ -190,6 +199,8 @@ def _measure(page: Page, scores: Floats, outline: Outline) -> None:
         is_heading = TRAITS[box_tag(page, index)] & Trait.HEADING != 0
         heading = index if is_heading else heading
         line.capitals, line.heading, line.ends_sentence = capitals, heading, _ends_sentence(page.text, block.end)
+        line.colon = find_byte(page.text, COLON, block.start, min(block.start + _LABEL_BYTES, block.end)) - block.start
+        line.colon = 0 if line.colon == min(_LABEL_BYTES, block.end - block.start) else line.colon
         repeated = outline.groups[Group.TEXT.value, index] != index
         hidden = page.elements[block.element].within & Within.HIDDEN != 0
         row[Measure.SIZE.value], row[Measure.BLOCKS.value] = size, 4
@@ -199,6 +210,9 @@ def _measure(page: Page, scores: Floats, outline: Outline) -> None:
         row[Measure.HEADINGS.value] = 10 * is_heading
         row[Measure.IMAGES.value], row[Measure.CONTROLS.value] = 6 * block.images, 6 * block.controls
         row[Measure.REPEATED.value] = size * repeated
+        row[Measure.TEASERS.value] = size * (line.ends_sentence < 0) + 100 * is_heading * linked * (
+            not block.local_links
+        )
         row[Measure.NAMES.value] = size * _likelihood(scores[index, Score.NAMES.value])
         row[Measure.WORDS.value] = size * _likelihood(scores[index, Score.WORDS.value])
         for measure in range(len(row)):
@@ -217,7 +231,7 @@ def _find_spans(page: Page, outline: Outline) -> None:
             (index + 1, min(index + 2, count)),
             (max(index - _WINDOW, 0), index),
             (index + 1, min(index + 1 + _WINDOW, count)),
-            (np.int64(heading), section_end),
+            (as_int(heading), section_end),
         )
         for span in range(len(ranges)):
             spans[span, index, 0], spans[span, index, 1] = ranges[span]

@@ -29,9 +29,11 @@ class Within(IntEnum):
     DECORATION = 8  # an inline element that screen readers skip, such as an icon
     PRE = 16
     FOREIGN = 32  # SVG or MathML, where a tag can close itself
-    STRONG = 128  # from here on, as in `Trait`
+    COLLAPSED = 64  # a hidden box that a click opens, such as a tab
+    STRONG = 128  # this and the next two, as in `Trait`
     EMPHASIS = 256
     CONTROL = 512
+    DIALOG = 1024  # a box laid over the page
 
 
 def record_type(fields: str) -> np.dtype:
@@ -52,6 +54,7 @@ BLOCK = record_type(
     "start end "  # in `Page.text`
     "element lead "  # the innermost elements around all of its text, and around its first word
     "link_bytes strong_bytes emphasis_bytes control_bytes "
+    "ends_in_link "
     "links local_links images controls tags breaks rules"
 )
 

@@ -35,7 +35,7 @@ class Attribute(IntEnum):
     """Those before `STYLE` name the element's purpose."""
 
     CLASS, ID, ROLE, ITEMPROP, COMPONENT = range(1, 6)
-    STYLE, HIDDEN, ARIA_HIDDEN, HREF, TYPE, NAME, CONTENT, ALTTEXT, DISPLAY, START = range(6, 16)
+    STYLE, HIDDEN, ARIA_HIDDEN, HREF, TYPE, NAME, CONTENT, ALTTEXT, DISPLAY, START, ARIA_MODAL = range(6, 17)
 
 
 _TAGS_WITH = {
@@ -68,6 +68,7 @@ def _number_tags() -> dict[str, int]:
 
 
 TAG_NUMBERS = _number_tags()
+DIALOG_TAG = TAG_NUMBERS["dialog"]
 TAGS = name_table(TAG_NUMBERS)
 TRAITS = np.zeros(TAG_COUNT, np.int32)
 for _trait, _names in _TAGS_WITH.items():

@@ -8,15 +8,18 @@ from numpy.typing import NDArray
 
 from decant.extraction.chars import CASE_BIT, SPACE, ZERO, is_digit, is_letter, is_lower, is_upper
 from decant.extraction.names import extend_hash
+from decant.extraction.native import as_int
 from decant.extraction.page import Page
 from decant.extraction.tags import Attribute
 from decant.kernels import helper, inline, kernel
 from decant.text.column import Bytes
 
 Floats = NDArray[np.float32]
+Weights = NDArray[np.int8]  # in `WEIGHT_UNIT`; small enough to stay in the processor's cache
 TokenRows = NDArray[np.uint32]  # a row is its count of tokens, then the tokens
 
 HASH_BITS = 17
+WEIGHT_UNIT = 1 / 32
 
 _ROW = 32
 _NAME_BYTES = 120  # of each attribute; long lists of utility classes say little
@@ -60,7 +63,7 @@ def tokenize(page: Page, blocks: int) -> Tokens:
     return tokens
 
 
-def score_tokens(page: Page, tokens: Tokens, name_weights: Floats, word_weights: Floats) -> Floats:
+def score_tokens(page: Page, tokens: Tokens, name_weights: Weights, word_weights: Weights) -> Floats:
     scores = np.empty((len(tokens.words), len(Score)), np.float32)
     paths = np.empty((len(tokens.names), len(Score)), np.float32)
     _score_names(page, tokens, name_weights, paths, np.zeros(1 << HASH_BITS - 3, np.uint8))
@@ -71,8 +74,8 @@ def score_tokens(page: Page, tokens: Tokens, name_weights: Floats, word_weights:
 @kernel
 def _tokenize(page: Page, tokens: Tokens, unlinked: NDArray[np.int64], in_title: Bytes) -> None:
     state = page.state[0]
-    _mark_words(page.html, state.title_start, state.title_end, in_title, np.int64(1))
-    _mark_words(page.html, state.summary_start, state.summary_end, in_title, np.int64(2))
+    _mark_words(page.html, state.title_start, state.title_end, in_title, as_int(1))
+    _mark_words(page.html, state.summary_start, state.summary_end, in_title, as_int(2))
     for index in range(state.blocks):
         block = page.blocks[index]
         unlinked[index + 1] = unlinked[index] + max(block.end - block.start - block.link_bytes, 0)
@@ -81,7 +84,7 @@ def _tokenize(page: Page, tokens: Tokens, unlinked: NDArray[np.int64], in_title:
         element, row = page.elements[number], tokens.names[number]
         tokens.wide[number] = 2 * (unlinked[element.end] - unlinked[element.first]) > unlinked[state.blocks]
         row[0] = 0
-        _add(row, extend_hash(np.int64(_TAG), np.int64(element.tag)))
+        _add(row, extend_hash(as_int(_TAG), as_int(element.tag)))
         for attribute in range(Attribute.STYLE.value - 1, 0, -1):
             start, end = page.attributes[number, attribute, 0], page.attributes[number, attribute, 1]
             if start < end:
@@ -120,24 +123,24 @@ def _add_names(html: Bytes, at: int, end: int, row: TokenRows) -> None:
 @inline
 def _read_word(text: Bytes, at: int, end: int) -> tuple[int, int]:
     """A word, a number, a mark or one character of a three-byte script: its hash and the position after it."""
-    byte = np.int64(text[at])
+    byte = as_int(text[at])
     if is_digit(byte):
         start = at
         while at < end and is_digit(text[at]):
             at += 1
         return ZERO + (min(at - start, 5) << 8), at
     if byte >= 0xE0 and at + 2 < end:
-        return np.int64(byte << 16 | text[at + 1] << 8 | text[at + 2]), at + 3
+        return as_int(byte << 16 | text[at + 1] << 8 | text[at + 2]), at + 3
     word, start = 0, at
     while at < end and (is_letter(text[at]) or 0x80 <= text[at] < 0xE0):
-        word = extend_hash(word, text[at] | CASE_BIT if text[at] < 0x80 else np.int64(text[at]))
+        word = extend_hash(word, text[at] | CASE_BIT if text[at] < 0x80 else as_int(text[at]))
         at += 1
     return (word, at) if at > start else (byte, at + 1)
 
 
 @helper
 def _mark_words(html: Bytes, start: int, end: int, marks: Bytes, mark: int) -> None:
-    at, end = np.int64(start), min(end, start + 400)
+    at, end = as_int(start), min(end, start + 400)
     while at < end:
         word, at = _read_word(html, at, end)
         marks[word % _TITLE_WORDS] |= mark
@@ -145,9 +148,9 @@ def _mark_words(html: Bytes, start: int, end: int, marks: Bytes, mark: int) -> N
 
 @inline
 def _add_words(text: Bytes, start: int, end: int, row: TokenRows, in_title: Bytes, echoes: Floats) -> None:
-    at, stop = np.int64(start), np.int64(end)
+    at, stop = as_int(start), as_int(end)
     row[0] = 0
-    _add(row, extend_hash(np.int64(_LAST), np.int64(text[end - 1])))
+    _add(row, extend_hash(as_int(_LAST), as_int(text[end - 1])))
     previous = words = of_title = of_summary = 0
     while at < stop and row[0] < _ROW - 1:
         if text[at] <= SPACE:
@@ -163,24 +166,24 @@ def _add_words(text: Bytes, start: int, end: int, row: TokenRows, in_title: Byte
 
 
 @kernel
-def _score_names(page: Page, tokens: Tokens, weights: Floats, paths: Floats, seen: Bytes) -> None:
+def _score_names(page: Page, tokens: Tokens, weights: Weights, paths: Floats, seen: Bytes) -> None:
     """Each element's scores, summed down the tree. The page's own scores go in the body's row."""
-    forum = article = distinct = 0.0
+    forum = article = distinct = 0
     for column in range(paths.shape[1]):
         paths[0, column] = 0
     for number in range(len(tokens.names)):
         row, wide = tokens.names[number], tokens.wide[number]
-        own = near = 0.0
+        own = near = 0
         for place in range(1, row[0] + 1):
             token = row[place]
-            own += weights[token, np.int64(wide)]
+            own += weights[token, as_int(wide)]
             near += weights[token, Name.NEAR.value]
-            new = 1 - (seen[token >> 3] >> (token & 7) & 1)
+            new = 1 - as_int(seen[token >> 3] >> (token & 7) & 1)
             seen[token >> 3] |= 1 << (token & 7)
             forum += new * weights[token, Name.FORUM.value]
             article += new * weights[token, Name.ARTICLE.value]
             distinct += new
-        scale = 1 / np.sqrt(np.float64(row[0]))
+        scale = WEIGHT_UNIT / np.sqrt(np.float64(row[0]))
         narrow = 0.0 if wide else own * scale
         path, above = paths[number], paths[page.elements[number].parent]
         path[Score.NAMES.value] = above[Score.NAMES.value] + own * scale
@@ -188,11 +191,12 @@ def _score_names(page: Page, tokens: Tokens, weights: Floats, paths: Floats, see
         path[Score.WORST.value] = min(np.float64(above[Score.WORST.value]), narrow)
         path[Score.BEST.value] = max(np.float64(above[Score.BEST.value]), own * scale)
         path[Score.NEAR.value] = near * scale
-    paths[0, Score.FORUM.value], paths[0, Score.ARTICLE.value] = forum / np.sqrt(distinct), article / np.sqrt(distinct)
+    scale = WEIGHT_UNIT / np.sqrt(distinct)
+    paths[0, Score.FORUM.value], paths[0, Score.ARTICLE.value] = forum * scale, article * scale
 
 
 @kernel
-def _score_blocks(page: Page, tokens: Tokens, weights: Floats, paths: Floats, scores: Floats) -> None:
+def _score_blocks(page: Page, tokens: Tokens, weights: Weights, paths: Floats, scores: Floats) -> None:
     for index in range(len(scores)):
         block, row, score = page.blocks[index], tokens.words[index], scores[index]
         box = page.elements[block.element].box
@@ -201,9 +205,9 @@ def _score_blocks(page: Page, tokens: Tokens, weights: Floats, paths: Floats, sc
         near = Score.NEAR.value
         score[near] = paths[block.lead, near] + paths[box, near] + paths[page.elements[box].parent, near]
         score[Score.NAMES.value] += score[near]
-        total = 0.0
+        total = 0
         for place in range(1, row[0] + 1):
             total += weights[row[place]]
-        score[Score.WORDS.value] = total / np.sqrt(np.float64(row[0]))
+        score[Score.WORDS.value] = total * WEIGHT_UNIT / np.sqrt(np.float64(row[0]))
         score[Score.FORUM.value] = paths[0, Score.FORUM.value]
         score[Score.ARTICLE.value] = paths[0, Score.ARTICLE.value]

@@ -1,19 +1,10 @@
 """Opens and closes elements as a browser would, in constant time a tag. Only those around text are kept."""
 
-from decant.extraction.chars import COLON, DASH, SPACE
-from decant.extraction.names import ascii_word, find_word, starts_with
 from decant.extraction.page import MAX_ELEMENTS, Page, Within
 from decant.extraction.tags import TRAITS, Attribute, Tag, Trait
+from decant.extraction.visibility import inherit
 from decant.extraction.writer import end_line
 from decant.kernels import helper, inline
-from decant.text.column import Bytes
-
-_STYLES = Trait.STRONG | Trait.EMPHASIS | Trait.CONTROL
-_INLINE_ONLY = Within.HIDDEN_INLINE | Within.DECORATION
-_DISPLAY, _NONE, _VISIBILITY, _HIDDEN = map(ascii_word, ["display", "none", "visibility", "hidden"])
-_TRUE, _UNTIL_FOUND = map(ascii_word, ["true", "until-found"])
-# Typeset copies of a formula whose TeX stands beside them.
-_MATHJAX, _KATEX_HTML = map(ascii_word, ["MathJax", "katex-html"])
 
 
 @inline
@@ -40,7 +31,7 @@ def open_element(page: Page, tag: int) -> None:
     parent.children += 1
     element.box = number if traits & Trait.BOX else parent.box
     element.scope = number if traits & Trait.SCOPE else parent.scope
-    element.within = _within(page, number, tag, parent.within)
+    element.within = inherit(page, number, parent.within)
     page.innermost[tag] = state.current = number
     state.elements += 1
     state.seam = 2 if state.seam else 0
@@ -110,54 +101,3 @@ def _close_through(page: Page, outermost: int) -> None:
         last_block = state.blocks if state.writing else state.blocks - 1
         if last_block < 0 or page.blocks[last_block].lead < number:
             state.elements = number
-
-
-@inline
-def _within(page: Page, number: int, tag: int, inherited: int) -> int:
-    html, traits, values = page.html, TRAITS[tag], page.attributes[number]
-    within = inherited | traits & _STYLES
-    if traits & Trait.MUTE:
-        within |= Within.MUTE.value
-    if tag == Tag.PRE:
-        within |= Within.PRE.value
-    elif tag == Tag.SVG or tag == Tag.MATH:
-        within |= Within.FOREIGN.value
-
-    start, end = values[Attribute.HIDDEN.value, 0], values[Attribute.HIDDEN.value, 1]
-    hidden = start != 0 and not starts_with(html, start, end, _UNTIL_FOUND)
-    start, end = values[Attribute.STYLE.value, 0], values[Attribute.STYLE.value, 1]
-    if start and (_sets(html, start, end, _DISPLAY, _NONE) or _sets(html, start, end, _VISIBILITY, _HIDDEN)):
-        hidden = True
-    start, end = values[Attribute.CLASS.value, 0], values[Attribute.CLASS.value, 1]
-    if start < end and _is_typeset_formula(html, start, end):
-        within |= Within.MUTE.value
-
-    if traits & Trait.BOX:
-        return within & ~_INLINE_ONLY | (Within.HIDDEN.value if hidden or within & Within.HIDDEN_INLINE else 0)
-    start, end = values[Attribute.ARIA_HIDDEN.value, 0], values[Attribute.ARIA_HIDDEN.value, 1]
-    if start and starts_with(html, start, end, _TRUE):
-        within |= Within.DECORATION.value
-    return within | (Within.HIDDEN_INLINE.value if hidden else 0)
-
-
-@inline
-def _is_typeset_formula(html: Bytes, start: int, end: int) -> bool:
-    if html[start] == _KATEX_HTML[0]:
-        return starts_with(html, start, end, _KATEX_HTML)
-    # Exact case: wrappers of whole articles are often called "mathjax".
-    return html[start] == _MATHJAX[0] and starts_with(html, start, end, _MATHJAX)
-
-
-@helper
-def _sets(html: Bytes, start: int, end: int, name: Bytes, value: Bytes) -> bool:
-    """Whether an inline style gives this property this value."""
-    while True:
-        start = find_word(html, start, end, name)
-        if start == end:
-            return False
-        is_suffix = html[start - 1] == DASH
-        start += len(name)
-        while start < end and (html[start] <= SPACE or html[start] == COLON):
-            start += 1
-        if not is_suffix and starts_with(html, start, end, value):
-            return True

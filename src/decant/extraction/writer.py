@@ -4,6 +4,7 @@ import numpy as np
 
 from decant.extraction.chars import AMPERSAND, COLON, ESCAPE, NEWLINE, RETURN, SPACE, TAB, is_digit, is_lower, is_upper
 from decant.extraction.entities import REPLACEMENT, read_entity
+from decant.extraction.native import as_int
 from decant.extraction.page import MAX_BLOCKS, Page, Record, Within
 from decant.kernels import helper, inline
 from decant.text.column import Bytes
@@ -42,6 +43,7 @@ def write_text(page: Page, start: int, end: int, has_entities: bool) -> None:
     if written == 0 or (written == 1 and text[before] == SPACE):
         return
     block.element, state.floor = min(block.element, state.floor), state.current
+    block.ends_in_link = state.link != 0
     block.link_bytes += written if state.link else 0
     block.strong_bytes += written if within & Within.STRONG else 0
     block.emphasis_bytes += written if within & Within.EMPHASIS else 0
@@ -105,7 +107,7 @@ def close_block(page: Page) -> None:
 
 @inline
 def clear_counts(block: Record) -> None:
-    block.link_bytes = block.strong_bytes = block.emphasis_bytes = block.control_bytes = 0
+    block.link_bytes = block.strong_bytes = block.emphasis_bytes = block.control_bytes = block.ends_in_link = 0
     block.links = block.local_links = block.images = block.controls = block.tags = block.breaks = block.rules = 0
 
 
@@ -126,7 +128,7 @@ def _copy(html: Bytes, at: int, end: int, text: Bytes, out: int, state: Record, 
             text[np.uint64(out)] = byte
             at, out = at + 1, out + 1
             continue
-        code, second, size = np.int64(byte), 0, 1
+        code, second, size = as_int(byte), 0, 1
         if byte == AMPERSAND and entities:
             code, second, after = read_entity(html, at, end)
             size = after - at
@@ -166,7 +168,7 @@ def _put(text: Bytes, out: int, code: int, pre: bool) -> int:
 def _is_space(code: int) -> bool:
     if code < 0x2000:
         return code == SPACE or 9 <= code <= 13 or code == 0xA0
-    return code <= 0x200A or 0x2028 <= code <= 0x2029 or code == 0x202F or code == 0x3000
+    return code <= 0x200A or code in (0x2028, 0x2029, 0x202F, 0x205F, 0x3000)
 
 
 @inline

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from pydantic import Field, model_validator
 
 from decant.errors import missing_extra
+from decant.extraction.options import DEFAULT_THRESHOLD, MAX_PAGE_BYTES, Format
 from decant.formats import columns
 from decant.steps.base import LocalStep, Outcome, Provenance, reasons
 
@@ -24,18 +25,18 @@ class Extract(LocalStep):
     engine: Literal["decant", "trafilatura", "resiliparse", "all"] = "decant"
     """Decant's own extractor, FineWeb's, DCLM's, or all visible text as in a WET file."""
 
-    format: Literal["text", "markdown"] = "text"
+    format: Format = "text"
     """A block a line, or Markdown with its headings, lists, tables and code."""
 
-    threshold: float = Field(0.5, ge=0, le=1)
+    threshold: float = Field(DEFAULT_THRESHOLD, ge=0, le=1)
     """How sure Decant's extractor must be to keep a block. Higher is cleaner, lower is more complete."""
 
-    max_bytes: int = Field(32 << 20, gt=0, le=256 << 20)
+    max_bytes: int = Field(32 << 20, gt=0, le=MAX_PAGE_BYTES)
     """Larger pages are removed unread. Common Crawl cuts pages at 5 MiB."""
 
     @model_validator(mode="after")
     def _engine_takes_options(self) -> Self:
-        if self.engine != "decant" and self.threshold != type(self).model_fields["threshold"].default:
+        if self.engine != "decant" and self.threshold != DEFAULT_THRESHOLD:
             raise ValueError(f"threshold belongs to engine=decant, and would do nothing with engine={self.engine}")
         if self.engine == "resiliparse" and self.format == "markdown":
             raise ValueError("resiliparse writes no Markdown; use format=text or another engine")
@@ -43,9 +44,6 @@ class Extract(LocalStep):
 
     def columns_set(self) -> dict[str, pa.DataType]:
         return {"text": pa.string()}
-
-    def slowness(self) -> int:
-        return 16 if self.engine == "trafilatura" else 1
 
     def prepare(self) -> Provenance:
         if self.engine not in _PEERS:
