@@ -112,6 +112,12 @@ class TestS3:
         assert decant.run({"steps": ["pii"]}, corpus, f"{s3}/out", overwrite=True).kept == 15
         assert not files_under(result.out / "minhash")
 
+    @pytest.mark.parametrize(("out", "work"), [("out[1]", "work"), ("out*", "work"), ("out", "work?")])
+    def test_a_name_that_would_match_other_folders_is_refused(self, corpus, s3, out, work):
+        with pytest.raises(decant.UsageError, match="in its name"):
+            decant.run({"steps": ["pii"]}, corpus, f"{s3}/{out}", work_dir=f"{s3}/{work}")
+        assert not files_under(location(s3))
+
     def test_half_an_output_does_not_read_and_resumes(self, corpus, expected, s3, tmp_path):
         fuse = tmp_path / "fuse"
         recipe = {"steps": STEPS | {"flaky": on_text("c and x too", fuse.stat)}}

@@ -48,6 +48,9 @@ class OutputFolder:
         self.work = work_dir / own_name if work_dir else self._own_work
         if is_local(path) and path.is_file():
             raise UsageError(f"{path} is a file. The output is a folder.")
+        # fsspec takes them for a pattern when it deletes, which would reach the files of other folders.
+        if any(not is_local(folder) and set("*?[") & set(str(folder)) for folder in (path, self.work)):
+            raise UsageError("An output or work folder on remote storage cannot have *, ? or [ in its name.")
 
     def claim(self, wanted: Manifest, overwrite: bool) -> Manifest:
         """Start the wanted run here, or return the manifest of the same run to continue it."""
