@@ -112,3 +112,11 @@ def test_it_says_that_the_cut_of_a_screen_stays(tmp_path):
     steps = {"extract": None, "edu": {"model": "embedded", "screen": "embedded", "min_int_score": 1}}
     out = decant.run({"steps": steps}, sample_crawl(), tmp_path / "out").out
     assert any("screen" in note for note in decant.what_if(out, {"edu.min_int_score": 2}).notes)
+
+
+def test_a_run_that_only_scored_can_be_asked_about_a_limit(jsonl, tmp_path, rows):
+    scored = decant.run("classify", jsonl(corpus(100)), tmp_path / "out", embedded=True)
+    limit = sorted(row["score"] for row in rows(scored.out))[70]
+    settings = {"classify.min_score": limit}
+    real = decant.run("classify", jsonl(corpus(100)), tmp_path / "real", embedded=True, settings=settings)
+    assert decant.what_if(scored.out, settings).would_keep == real.kept < 100

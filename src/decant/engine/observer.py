@@ -184,7 +184,8 @@ class _Seen:
         if self.measures != [SCORE]:
             return None
         values, _, sides = self._measured
-        rows = np.flatnonzero(sides[0] >= 0)[: quota + 1]
+        # A step that only scores has no limit yet, and is where one is most often looked for.
+        rows = np.flatnonzero((sides[0] >= 0) | (np.isfinite(values[0]) & (self.codes < 0)))[: quota + 1]
         return self._drawn("scores", self.step, rows, values[0, rows])
 
     def fates(self, quota: int) -> pa.Table | None:
