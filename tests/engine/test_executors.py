@@ -15,6 +15,8 @@ import pytest
 
 import decant
 from decant.engine import lock, plan
+from decant.engine.executors.base import Shipment
+from decant.engine.executors.worker import Worker
 from decant.formats.storage import files_under, location
 
 STEPS = {"short": {"use": "rules", "few_words": "real_words < 3"}, "minhash": {"scope": "global"}, "pii": None}
@@ -61,6 +63,17 @@ class TestDeaths:
         [row] = rows(result.out, "removed")
         assert (row["step"], row["reason"], row["source_file"]) == ("fragile", "crashed", "b.jsonl")
         assert result.kept == 14 and "b and y too" not in [row["text"] for row in rows(result.out)]
+
+    def test_ctrl_c_does_not_reach_a_worker_that_is_starting(self):
+        worker = Worker()
+        worker.start()
+        process = worker._process
+        try:
+            os.kill(process.pid, signal.SIGINT)
+            worker.run(Shipment.of(lambda *_: None), cloudpickle.dumps(None))
+            assert process.is_alive()
+        finally:
+            worker.close()
 
     def test_running_out_of_memory_blames_no_record(self, corpus, tmp_path):
         step = on_text("b and y too", lambda: os.kill(os.getpid(), signal.SIGKILL))

@@ -8,10 +8,11 @@ import sys
 import threading
 import time
 import traceback
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from importlib import import_module
+from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection, Pipe
 from typing import Any
 
@@ -50,7 +51,8 @@ class Worker:
                 self._pipe, far_end = Pipe()
                 # Unlike `multiprocessing`, loky does not run the user's script again in the child.
                 process = get_context("loky").Process(target=_serve, args=(far_end, os.getpid()), env=self._environment)
-                process.start()
+                with _interrupts_held():
+                    process.start()
                 far_end.close()
                 self._process = process
 
@@ -102,6 +104,20 @@ class Worker:
                     os.kill(process.pid, getattr(signal, "SIGKILL", signal.SIGTERM))
                     process.join()
                 self._process = None
+
+
+@contextmanager
+def _interrupts_held() -> Iterator[None]:
+    """Ctrl-C reaches the workers too. One that starts with it blocked prints no traceback while it still imports."""
+    if os.name != "posix":
+        yield
+        return
+    resource_tracker.ensure_running()  # loky needs it, and its start would unblock the signal
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 def _describe_death(status: int) -> str:
