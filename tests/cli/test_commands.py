@@ -15,7 +15,8 @@ def test_demo(decant_command, tmp_path):
 
 
 def test_recipes_and_fetch(decant_command):
-    assert "fineweb" in decant_command("recipes").stdout
+    listed = {line.split()[0] for line in decant_command("recipes").stdout.splitlines()}
+    assert {"fineweb", "decontaminate"} <= listed
     assert "gopher_short_doc: real_words < 50" in decant_command("recipes", "fineweb").stdout
     assert "openai-community/gpt2" in decant_command("fetch", "fineweb", "--embedded").stdout
 

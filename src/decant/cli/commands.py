@@ -131,8 +131,9 @@ def recipes(
         # As bytes, because a recipe file is UTF-8 whatever the console's encoding.
         typer.echo(yaml_text.render(load_recipe(name).as_document()).encode(), nl=False)
         return
-    for known, path in built_in_recipes().items():
-        print(f"{known:12}{yaml_text.parse(path.read_bytes())['description']}")
+    built_in = built_in_recipes()
+    for known, path in built_in.items():
+        print(f"{known:{max(map(len, built_in))}}  {yaml_text.parse(path.read_bytes())['description']}")
 
 
 @app.command()
