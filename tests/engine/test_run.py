@@ -377,6 +377,10 @@ class TestOnTables:
             "value": [1, 1, None],
         }
 
+    def test_a_function_that_filters_keeps_the_callers_columns(self):
+        table = pa.table({"id": [1, 2], "content": ["a", "b"]})
+        assert decant.step("mine", use=lambda rows: rows.slice(1))(table) == table.slice(1)
+
     def test_an_empty_table(self):
         table = pa.table({"text": pa.array([], pa.string())})
         assert decant.step("token_count")(table).column_names == ["text", "token_count"]

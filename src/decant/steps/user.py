@@ -94,10 +94,10 @@ class Function(LocalStep):
             raise self._misuse("returned a row twice")
         if "text" not in answer.column_names:
             raise self._misuse("must return the column 'text'")
-        aligned = without(answer, _ROW).take(pa.array(position, mask=position < 0))
-        edited = batch
-        for name in aligned.column_names:
-            edited = with_column(edited, name, aligned[name])
+        edited, back = batch, pa.array(position, mask=position < 0)
+        for name in without(answer, _ROW).column_names:
+            if name not in batch.column_names or not answer[name].equals(batch[name].take(rows)):
+                edited = with_column(edited, name, answer[name].take(back))
         return Outcome(batch=edited, reason=reasons(_REASONS, np.where(position >= 0, -1, 0)))
 
     def _misuse(self, what: str) -> DecantError:
