@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from decant.analysis.stats import stats
     from decant.analysis.status import status
     from decant.analysis.what_if import what_if
-    from decant.api import Result, fetch, run, step
+    from decant.api import Result, dry_run, fetch, run, step
     from decant.classifiers.training import evaluate_classifier, train_classifier
     from decant.errors import DecantError, UsageError
     from decant.extraction.extractor import extract
@@ -26,6 +26,7 @@ __all__ = [
     "UsageError",
     "annotate",
     "discover",
+    "dry_run",
     "evaluate_classifier",
     "explain",
     "explain_file",

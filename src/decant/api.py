@@ -13,7 +13,9 @@ from decant.formats.storage import is_local, location
 
 if TYPE_CHECKING:
     from decant.engine.standalone import TableStep
+    from decant.formats.inputs import InputFile
     from decant.recipes.loader import Names, RecipeSource
+    from decant.recipes.recipe import Recipe
     from decant.steps.base import Provenance
 
 Inputs = str | Path | Iterable[str | Path]
@@ -59,10 +61,8 @@ def run(
         from decant.analysis.report import write_report
         from decant.engine.folder import OutputFolder
         from decant.engine.run import refuse_overlap, run_recipe
-        from decant.formats.inputs import find_inputs
         from decant.recipes.loader import load_recipe, step_names
         from decant.recipes.recipe import READ
-        from decant.recipes.where import restricted
 
         settings = _with_sample(settings, files=files, tokens=tokens)
         loaded = load_recipe(recipe, only=only, skip=skip, until=until, settings=settings, embedded=embedded)
@@ -71,12 +71,11 @@ def run(
         folder = OutputFolder(location(out), location(work_dir) if work_dir else None)
         sources = _listed(inputs)
         refuse_overlap(folder.path, sources)
-        found = cache(lambda: find_inputs(sources, cc_base=loaded.input.cc_base))
-        loaded = restricted(loaded, where, found)
+        loaded, found = _with_input(loaded, sources, where)
         with_text = step_names(keep_removed, [*loaded.steps, "all"])
         manifest = run_recipe(
             loaded,
-            found(),
+            found,
             folder,
             keep_removed=frozenset([READ, *loaded.steps] if "all" in with_text else with_text),
             overwrite=overwrite,
@@ -86,6 +85,24 @@ def run(
         )
     counts = {name: manifest["counts"][name] for name in ("documents", "kept", "removed", "damage")}
     return Result(out=folder.path, manifest=manifest, **counts)
+
+
+def dry_run(
+    recipe: "RecipeSource",
+    inputs: Inputs,
+    *,
+    settings: Mapping[str, Any] | None = None,
+    where: str | Iterable[str] | None = None,
+    files: int | None = None,
+    tokens: int | str | None = None,
+    **choices: Any,
+) -> dict[str, Any]:
+    """Check a run's recipe and input, and say what it would do. It fetches no model and writes nothing."""
+    from decant.engine.run import outline_run
+    from decant.recipes.loader import load_recipe
+
+    loaded = load_recipe(recipe, settings=_with_sample(settings, files=files, tokens=tokens), **choices)
+    return outline_run(*_with_input(loaded, _listed(inputs), where))
 
 
 def step(name: str, /, *, embedded: bool = False, **options: Any) -> "TableStep":
@@ -129,6 +146,16 @@ def fetch(
         meter.start("download", sum(file.size for file in chosen), 0, "bytes")
         download(chosen, location(to), MAX_DOWNLOADS, lambda file: meter.advance(file.size))
     return resources
+
+
+def _with_input(
+    recipe: "Recipe", sources: list[str | Path], where: str | Iterable[str] | None
+) -> tuple["Recipe", list["InputFile"]]:
+    from decant.formats.inputs import find_inputs
+    from decant.recipes.where import restricted
+
+    found = cache(lambda: find_inputs(sources, cc_base=recipe.input.cc_base))
+    return restricted(recipe, where, found), found()
 
 
 def _listed(inputs: Inputs) -> list[str | Path]:

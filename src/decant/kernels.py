@@ -1,5 +1,6 @@
 """Numba decorators: kernels are compiled once per machine, by one process, and cached on disk."""
 
+import os
 import re
 import sys
 import time
@@ -14,6 +15,7 @@ from llvmlite.binding import get_host_cpu_name
 from xxhash import xxh3_64_hexdigest
 
 from decant.cache import cache_folder
+from decant.errors import DecantError
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -82,7 +84,11 @@ def _kernel_folder(module: str) -> Path:
     sources: dict[str, bytes] = {}
     _collect_sources(module, sources)
     machine = f"{numba.__version__} {numba.config.BOUNDSCHECK} {sys.version} {get_host_cpu_name()} {_SOURCE_ROOT}"
-    return cache_folder("kernels", f"{module}-{xxh3_64_hexdigest(b''.join([machine.encode(), *sources.values()]))}")
+    key = xxh3_64_hexdigest(b"".join([machine.encode(), *sources.values()]))
+    if not os.access(folder := cache_folder("kernels", f"{module}-{key}"), os.W_OK):
+        # Numba would turn to the install folder, and to its own key.
+        raise DecantError(f"Cannot write to {folder}. Set DECANT_CACHE to a writable folder.")
+    return folder
 
 
 def _collect_sources(module: str, sources: dict[str, bytes]) -> None:

@@ -30,6 +30,14 @@ def test_a_wrong_call_exits_with_2_before_any_work(decant_command, jsonl, tmp_pa
     assert not (tmp_path / "out").exists()
 
 
+def test_a_dry_run_fetches_and_writes_nothing(decant_command, jsonl, tmp_path):
+    path = jsonl(["text"])
+    printed = decant_command("run", "fineweb", path, "-o", tmp_path / "out", "--until", "language", "--dry-run").stdout
+    assert printed.startswith(f"files: 1\nbytes: {path.stat().st_size}\n")
+    assert "lid.176.bin" in printed and "minhash" not in printed
+    assert not (tmp_path / "out").exists()
+
+
 def test_damaged_input_exits_with_3_and_keeps_the_rest(decant_command, jsonl, tmp_path, rows):
     folder = jsonl(["whole"]).parent
     (folder / "cut\x1b[31m.jsonl.gz").write_bytes(gzip.compress(b'{"text": "first"}\n') + gzip.compress(b"{" * 99)[:12])

@@ -6,8 +6,9 @@ import typer
 
 from decant import __version__
 from decant.cli import annotate, classifier, inspection, simulate, statistics
-from decant.errors import UsageError
+from decant.errors import DecantError, UsageError
 from decant.formats.storage import without_secrets
+from decant.recipes import yaml_text
 from decant.recipes.yaml_text import Typed
 
 DAMAGED_INPUT_STATUS = 3
@@ -88,19 +89,25 @@ def run(
     ] = None,
     embedded: Embedded = False,
     overwrite: Overwrite = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Check the recipe and input, print them, and stop.")
+    ] = False,
 ) -> None:
     """Run a recipe. The same command resumes an interrupted run.
 
     Exit status: 0 done, 1 failed, 2 wrong call or recipe, 3 done but some input was damaged.
     """
     choices = _choices(only, skip, until, settings, embedded)
+    choices |= {"where": where, "files": files, "tokens": tokens}
+    if dry_run:
+        from decant import api
+
+        print(yaml_text.render(api.dry_run(recipe, inputs, **choices)), end="")
+        return
     _run(
         recipe,
         inputs,
         out,
-        where=where,
-        files=files,
-        tokens=tokens,
         executor=executor,
         slurm=_pairs(slurm, "--slurm takes option=value, as in partition=cpu"),
         keep_removed=keep_removed,
@@ -124,7 +131,6 @@ def recipes(
     name: Annotated[str | None, typer.Argument(help="The recipe to print, with every option.")] = None,
 ) -> None:
     """List the built-in recipes, or print one as YAML to copy and edit."""
-    from decant.recipes import yaml_text
     from decant.recipes.loader import built_in_recipes, load_recipe
 
     if name:
@@ -194,12 +200,15 @@ def _run(recipe: str, inputs: list[Any], out: str, **options: Any) -> None:
     from decant import api
     from decant.cli.display import print_summary, progress_display
 
+    resumes = f"same command{', without --overwrite,' if options['overwrite'] else ''} resumes"
     try:
         with progress_display() as progress:
             result = api.run(recipe, inputs, out, progress=progress, **options)
     except KeyboardInterrupt:
-        change = ", without --overwrite," if options["overwrite"] else ""
-        typer.echo(f"Interrupted. The same command{change} resumes.", err=True)
+        typer.echo(f"Interrupted. The {resumes}.", err=True)
+        raise
+    except DecantError as error:
+        error.args = (str(error).replace("same command resumes", resumes),)
         raise
     print_summary(result)
     statistics.print_contamination(result.manifest)

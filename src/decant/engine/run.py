@@ -91,6 +91,12 @@ def run_recipe(
         raise
 
 
+def outline_run(recipe: Recipe, inputs: Sequence[InputFile]) -> dict[str, Any]:
+    files = choose_files(inputs, recipe.input)
+    _check_inputs(recipe, files)
+    return {"files": len(files), "bytes": sum(file.size for file in files), **_redacted(recipe.as_document())}
+
+
 def refuse_overlap(out: Path, inputs: Iterable[str | Path]) -> None:
     def as_prefix(path: Path) -> str:
         return without_secrets(path.as_posix()).rstrip("/") + "/"

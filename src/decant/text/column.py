@@ -1,12 +1,14 @@
 """Arrow string columns as the two NumPy arrays that kernels work on, and back."""
 
+from typing import TypeAlias
+
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
 Bytes = NDArray[np.uint8]
 Offsets = NDArray[np.int64]
-Column = pa.Array | pa.ChunkedArray
+Column: TypeAlias = pa.Array | pa.ChunkedArray
 
 
 def buffers(column: Column) -> tuple[Bytes, Offsets]:
