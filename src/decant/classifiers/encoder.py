@@ -31,6 +31,8 @@ class Runner:
     """A model and its tokenizer on a device."""
 
     def __init__(self, model: Any, tokenizer: Any, device: Device, precision: Precision) -> None:
+        if device == "gpu" and not gpu_count():
+            raise DecantError("device=gpu was asked for, but PyTorch finds no GPU on this machine.")
         self.device = "cpu" if device == "cpu" or not gpu_count() else "cuda" if torch.cuda.device_count() else "mps"
         use_bf16 = precision == "bf16" or (precision == "auto" and _has_bf16(self.device))
         self.dtype = torch.bfloat16 if use_bf16 else torch.float32

@@ -18,13 +18,14 @@ def open_scorer(path: Path, label: str | None = None, device: Device = "auto", p
     return _open(path, label, device, precision, threading.get_ident(), *map(file_identity, files))
 
 
-def gpus_for(path: Path) -> int:
-    if kind_of(path) != "encoder":
+def gpus_for(path: Path, device: Device) -> int:
+    """With `gpu`, at least one: a cluster's driver often has none of its own."""
+    if device == "cpu" or kind_of(path) != "encoder":
         return 0
     require_neural()
     from decant.classifiers.encoder import gpu_count
 
-    return gpu_count()
+    return max(gpu_count(), int(device == "gpu"))
 
 
 @lru_cache(maxsize=8)

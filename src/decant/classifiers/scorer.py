@@ -14,7 +14,7 @@ _POSITIVE_NAMES = ("hq", "positive", "pos", "good", "high", "yes", "true", "1", 
 _CHUNK_TEXTS = 512
 
 Advance = Callable[[int, int], None]  # hears how many texts are done, of how many
-Device = Literal["auto", "cpu"]
+Device = Literal["auto", "cpu", "gpu"]
 Pooling = Literal["auto", "first", "mean"]
 Precision = Literal["auto", "bf16", "fp32"]
 

@@ -45,7 +45,7 @@ class Classify(LocalStep):
     top_fraction: Annotated[float, Field(gt=0, le=1)] | None = None
     """Keep this share of the whole input, best first."""
     device: Device = "auto"
-    """`cpu` keeps an encoder off the GPUs."""
+    """`cpu` keeps an encoder off the GPUs; `gpu` asks a cluster for them even if the driver has none."""
     precision: Precision = "auto"
     """Of an encoder's matrix products. `auto` is `bf16` where the hardware has it, and otherwise `fp32`."""
 
@@ -83,7 +83,7 @@ class Classify(LocalStep):
         return 128 if is_encoder and not self.gpus() else 1
 
     def gpus(self) -> int:
-        return 0 if self.device == "cpu" else gpus_for(fetch_classifier(self.model, self.model_option))
+        return gpus_for(fetch_classifier(self.model, self.model_option), self.device)
 
     def apply(self, batch: pa.Table) -> Outcome:
         scores = self._scorer().score(batch["text"])

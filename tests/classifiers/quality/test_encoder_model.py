@@ -122,6 +122,11 @@ def test_the_step_asks_for_every_gpu(regressor, ngram_model, monkeypatch):
     monkeypatch.setattr("torch.cuda.device_count", lambda: 4)
     asked = [Edu(model=regressor), Edu(model=regressor, device="cpu"), Edu(model=ngram_model)]
     assert [step.gpus() for step in asked] == [4, 0, 0]
+    monkeypatch.setattr("decant.classifiers.encoder.gpu_count", lambda: 0)
+    insisting = Edu(model=regressor, device="gpu")
+    assert (Edu(model=regressor).gpus(), insisting.gpus(), list(insisting.prepare())) == (0, 1, ["model"])
+    with pytest.raises(decant.DecantError, match="no GPU"):
+        insisting.apply(pa.table({"text": ["a text"]}))
 
 
 def test_without_pytorch_the_extra_is_named(labels_file, tmp_path):
