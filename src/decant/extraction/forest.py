@@ -10,6 +10,8 @@ from decant.extraction.tokens import Floats
 from decant.kernels import kernel
 from decant.text.column import Bytes
 
+_TOGETHER = 8  # trees grown side by side, as each split waits for the one before it in its tree
+
 
 class Forest(NamedTuple):
     """A tree starts as leaf 0. Its split i moves the blocks of one leaf that are over a threshold to leaf i + 1."""
@@ -20,21 +22,26 @@ class Forest(NamedTuple):
     def chances(self, features: Bytes, blocks: int) -> Floats:
         """Each block's probability. `features` is [feature, block], padded to whole vectors."""
         odds = np.zeros(blocks, np.float32)
-        _predict(self.splits, self.values, features, np.empty(features.shape[1], np.uint8), odds)
+        _predict(self.splits, self.values, features, np.empty(_TOGETHER * features.shape[1], np.uint8), odds)
         return odds
 
 
 @kernel
 def _predict(splits: NDArray[np.uint16], values: Floats, features: Bytes, leaves: Bytes, result: Floats) -> None:
-    for tree in range(len(splits)):
+    width = features.shape[1]
+    for first in range(0, len(splits), _TOGETHER):
+        trees = range(first, min(first + _TOGETHER, len(splits)))
         for index in range(len(leaves)):
             leaves[index] = 0
         for split in range(splits.shape[1]):
-            leaf, threshold = np.uint8(splits[tree, split, 0]), np.uint8(splits[tree, split, 2])
-            row = address(features[splits[tree, split, 1]])
-            for lane in range(0, len(leaves), LANES):
-                split_leaf(address(leaves) + lane, row + lane, threshold, leaf, np.uint8(split + 1))
-        for index in range(len(result)):
-            result[index] += values[tree, leaves[index]]
+            for tree in trees:
+                leaf, threshold = np.uint8(splits[tree, split, 0]), np.uint8(splits[tree, split, 2])
+                own, row = address(leaves) + (tree - first) * width, address(features[splits[tree, split, 1]])
+                for lane in range(0, width, LANES):
+                    split_leaf(own + lane, row + lane, threshold, leaf, np.uint8(split + 1))
+        for tree in trees:
+            reached, odds = leaves[(tree - first) * width :], values[tree]
+            for index in range(len(result)):
+                result[index] += odds[reached[index]]
     for index in range(len(result)):
         result[index] = 1 / (1 + np.exp(-np.float64(result[index])))

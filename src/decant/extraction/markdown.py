@@ -13,7 +13,8 @@ from decant.extraction.page import Page, Within
 from decant.extraction.tags import Attribute, Tag
 
 _MAX_NESTING = 8  # of lists and quotes; deeper ones are written at this depth
-_CELLS = Tag.TD, Tag.TH
+_CELLS, _NESTING = {Tag.TD.value, Tag.TH.value}, {Tag.LI.value, Tag.BLOCKQUOTE.value}
+_LEVELS, _TABLE = {Tag.H1 + level: level + 1 for level in range(6)}, Tag.TABLE.value
 
 
 class _Line(NamedTuple):
@@ -38,10 +39,9 @@ class _Writer:
         self.heading, self.table = [0], [0]
         for number, (tag, parent) in enumerate(zip(self.tag[1:], self.parent[1:], strict=True), 1):
             outer = self.nesting[parent]
-            nests = tag in (Tag.LI, Tag.BLOCKQUOTE)
-            self.nesting.append((*outer[: _MAX_NESTING - 1], number) if nests else outer)
-            self.heading.append(tag - Tag.H1 + 1 if Tag.H1 <= tag <= Tag.H6 else self.heading[parent])
-            self.table.append(number if tag == Tag.TABLE else self.table[parent])
+            self.nesting.append((*outer[: _MAX_NESTING - 1], number) if tag in _NESTING else outer)
+            self.heading.append(_LEVELS.get(tag, self.heading[parent]))
+            self.table.append(number if tag == _TABLE else self.table[parent])
         self.indents: dict[int, str] = {}  # of the list items that have had their marker
         self.items: Counter[int] = Counter()
 
