@@ -16,8 +16,10 @@ def buffers(column: Column) -> tuple[Bytes, Offsets]:
 
     The data is always read-only and the offsets never are, so that a kernel has one signature.
     """
-    array = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
-    array = array.cast(pa.large_binary())
+    array = column.cast(pa.large_binary())
+    if isinstance(array, pa.ChunkedArray):
+        # Combining copies even a single chunk.
+        array = array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
     if array.null_count:
         array = array.fill_null(b"")
     _, offsets, data = array.buffers()
@@ -25,7 +27,8 @@ def buffers(column: Column) -> tuple[Bytes, Offsets]:
     view.flags.writeable = False
     if len(array) == 0:
         return view, np.zeros(1, np.int64)
-    return view, np.frombuffer(offsets, np.int64, len(array) + 1, array.offset * 8).copy()
+    bounds = np.frombuffer(offsets, np.int64, len(array) + 1, array.offset * 8)
+    return view[bounds[0] : bounds[-1]], bounds - bounds[0]
 
 
 def strings(data: Bytes, offsets: Offsets) -> pa.Array:
