@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from decant.engine.executors import open_executor
 from decant.engine.progress import Progress
 from decant.errors import UsageError
-from decant.formats.storage import is_local, location
+from decant.formats.storage import Inputs, is_local, listed, location
 
 if TYPE_CHECKING:
     from decant.engine.standalone import TableStep
@@ -17,8 +17,6 @@ if TYPE_CHECKING:
     from decant.recipes.loader import Names, RecipeSource
     from decant.recipes.recipe import Recipe
     from decant.steps.base import Provenance
-
-Inputs = str | Path | Iterable[str | Path]
 
 MAX_DOWNLOADS = 4
 
@@ -69,7 +67,7 @@ def run(
         if not str(out):
             raise UsageError("The output folder has no name.")
         folder = OutputFolder(location(out), location(work_dir) if work_dir else None)
-        sources = _listed(inputs)
+        sources = listed(inputs)
         refuse_overlap(folder.path, sources)
         loaded, found = _with_input(loaded, sources, where)
         with_text = step_names(keep_removed, [*loaded.steps, "all"])
@@ -102,7 +100,7 @@ def dry_run(
     from decant.recipes.loader import load_recipe
 
     loaded = load_recipe(recipe, settings=_with_sample(settings, files=files, tokens=tokens), **choices)
-    return outline_run(*_with_input(loaded, _listed(inputs), where))
+    return outline_run(*_with_input(loaded, listed(inputs), where))
 
 
 def step(name: str, /, *, embedded: bool = False, **options: Any) -> "TableStep":
@@ -133,7 +131,7 @@ def fetch(
     from decant.formats.inputs import find_inputs
     from decant.recipes.loader import load_recipe
 
-    sources = _listed(inputs)
+    sources = listed(inputs)
     if bool(sources) != bool(to) or (to and not is_local(location(to))):
         raise UsageError("Input to download and a local folder for it go together: decant fetch RECIPE INPUT --to DIR")
     loaded = load_recipe(recipe, settings=_with_sample(settings, files=files), **choices)
@@ -156,10 +154,6 @@ def _with_input(
 
     found = cache(lambda: find_inputs(sources, cc_base=recipe.input.cc_base))
     return restricted(recipe, where, found), found()
-
-
-def _listed(inputs: Inputs) -> list[str | Path]:
-    return list(inputs) if isinstance(inputs, Iterable) and not isinstance(inputs, str) else [inputs]
 
 
 def _with_sample(settings: Mapping[str, Any] | None, **sample: object) -> dict[str, Any]:

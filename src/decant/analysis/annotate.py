@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
-from hashlib import file_digest
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +24,7 @@ from decant.engine.run import refuse_overlap
 from decant.errors import UsageError
 from decant.formats.atomic import committed
 from decant.formats.inputs import InputFile, find_inputs
-from decant.formats.storage import protocol
+from decant.formats.storage import file_hash, listed, protocol
 from decant.recipes.loader import load_recipe
 from decant.recipes.recipe import Recipe
 from decant.recipes.where import restricted
@@ -88,7 +87,7 @@ def annotate(
     if strata and not stratify:
         raise UsageError("--strata are ranges of the score that --stratify names.")
     rubric, path, progress = _rubric(prompt, score_label), _table_path(out), progress or Progress()
-    sources = [inputs] if isinstance(inputs, str | Path) else list(inputs)
+    sources = listed(inputs)
     with ExitStack() as stack:
         annotators = [
             stack.enter_context(closing(Annotator(*server, request or {}, retries=retries, timeout=timeout)))
@@ -98,7 +97,7 @@ def annotate(
         refuse_overlap(path, [*sources, *(file.path for file in found)])
         journal_path = path.with_name(f".{path.name}.answers")
         journal = Journal(journal_path) if dry_run else stack.enter_context(open_journal(journal_path))
-        if path.exists() and not overwrite and _digest(path) not in journal.tables:
+        if path.exists() and not overwrite and file_hash(path) not in journal.tables:
             raise UsageError(f"{path} exists, and is not as `decant annotate` left it. Add --overwrite to replace it.")
         recipe.prepare()
         ranges = strata_by(stratify, strata) if stratify else Strata()
@@ -161,7 +160,7 @@ def _save(table: pa.Table, about: Mapping[str, Any], path: Path, journal: Journa
         else:
             metadata = {"decant": json.dumps({"format_version": FORMAT_VERSION, **about})}
             pq.write_table(table.replace_schema_metadata(metadata), partial, _ROW_GROUP_ROWS, compression="zstd")
-        journal.add_table(_digest(partial))
+        journal.add_table(file_hash(partial))
 
 
 def _servers(models: list[str], addresses: list[str], key_variables: list[str]) -> list[tuple[str, str, str]]:
@@ -206,8 +205,3 @@ def _listed(given: OneOrMore | None) -> list[str]:
 
 def _counted(values: Iterable[int]) -> dict[int, int]:
     return dict(sorted(Counter(values).items()))
-
-
-def _digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return file_digest(file, "sha256").hexdigest()

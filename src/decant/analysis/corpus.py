@@ -22,7 +22,7 @@ from decant.engine.summary import Summary
 from decant.errors import UsageError
 from decant.formats.columns import UNREADABLE
 from decant.formats.inputs import InputFile, find_inputs
-from decant.formats.storage import is_local, location
+from decant.formats.storage import Inputs, is_local, listed, location
 from decant.recipes.loader import load_recipe
 from decant.recipes.recipe import Recipe
 from decant.recipes.where import restricted
@@ -30,7 +30,6 @@ from decant.steps.base import LocalStep
 from decant.text.metrics import METRICS, find_metric
 from decant.text.profile_metrics import PROFILE_METRICS
 
-Inputs = str | Path | Iterable[str | Path]
 # Takes a task's batches, its share of the input's bytes and a path for its file, and returns small JSON.
 Consumer = Callable[[Iterator[pa.Table], float, Path], Any]
 
@@ -52,7 +51,7 @@ class Corpus:
 
     @classmethod
     def open(cls, inputs: Inputs, settings: Mapping[str, Any] | None, where: str | Iterable[str] | None) -> Self:
-        sources = [inputs] if isinstance(inputs, str | Path) else list(inputs)
+        sources = listed(inputs)
         recipe = load_recipe({"steps": ["extract"]}, settings=settings)
         if recipe.input.tokens:
             raise UsageError("input.tokens applies to runs only. Take a part of the input with --files.")

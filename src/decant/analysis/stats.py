@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from decant.analysis.corpus import Corpus, Inputs, local_output, metric_names, work_folder
+from decant.analysis.corpus import Corpus, local_output, metric_names, work_folder
 from decant.analysis.findings import is_ours, refuse_to_replace, write_table
 from decant.analysis.pages import plot_file, stats_page, stats_plots
 from decant.analysis.stats_counting import OTHERS, UNKNOWN, Counting, Totals, add_up, group_names
@@ -24,6 +24,7 @@ from decant.formats.columns import INTERNAL, without
 from decant.formats.files import whole
 from decant.formats.lists import read_list
 from decant.formats.reading import ReadReport, read
+from decant.formats.storage import Inputs
 from decant.text.histograms import HIGHS, LOWS, Histogram
 
 # Penedo et al. 2024, in the FineWeb blog post: phrases that ChatGPT favours.

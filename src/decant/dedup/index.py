@@ -1,6 +1,5 @@
 """The saved index: `index.json` and Parquet files of keys and ids, without text. docs/dedup.md defines the format."""
 
-import hashlib
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -12,7 +11,7 @@ import pyarrow as pa
 
 from decant.errors import DecantError, UsageError
 from decant.formats.atomic import committed, write_text
-from decant.formats.storage import location
+from decant.formats.storage import file_hash, location
 
 FORMAT = "decant-dedup-index"
 VERSION = 1
@@ -29,7 +28,7 @@ class Part:
     def read(self) -> Iterator[pa.Table]:
         import pyarrow.parquet as pq
 
-        if not self.path.is_file() or _sha256(self.path) != self.sha256:
+        if not self.path.is_file() or file_hash(self.path) != self.sha256:
             raise DecantError(f"{self.path}, a part of an index, is damaged or missing.")
         with self.path.open("rb") as file:
             for batch in pq.ParquetFile(file, pre_buffer=False).iter_batches(_BATCH_ROWS, use_threads=False):
@@ -55,7 +54,7 @@ class Index:
                 raise UsageError(f"The index {path.parent} is from a newer Decant (format {manifest['version']}).")
             _check_parameters(path.parent, manifest["parameters"], parameters)
             parts = [Part(path.with_name(part["file"]), part["sha256"]) for part in manifest["parts"]]
-            index = cls(folder=path.parent, sha256=_sha256(path), dumps=manifest["dumps"], parts=parts)
+            index = cls(folder=path.parent, sha256=file_hash(path), dumps=manifest["dumps"], parts=parts)
         except (ValueError, KeyError, TypeError):
             raise UsageError(f"{path} is damaged, or is not an index of Decant's.") from None
         if missing := [part.path for part in parts if not part.path.is_file()]:
@@ -87,7 +86,7 @@ def write_part(folder: Path, number: int, tables: Iterable[pa.Table]) -> dict[st
             for table in chain([first], filled):
                 writer.write_table(table)
                 rows += len(table)
-        return {"file": path.name, "rows": rows, "sha256": _sha256(partial)}
+        return {"file": path.name, "rows": rows, "sha256": file_hash(partial)}
 
 
 def write_manifest(
@@ -115,8 +114,3 @@ def _check_parameters(folder: Path, saved: Mapping[str, Any], wanted: Mapping[st
                 f"The index {folder} was made with {name}={saved.get(name)}, but this run has "
                 f"{name}={wanted.get(name)}. Their keys cannot be compared."
             )
-
-
-def _sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

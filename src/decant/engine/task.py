@@ -192,8 +192,8 @@ class _Pass:
             return rows
         text = removed["text"]
         for step in self.work.recipe.steps.values():
-            if isinstance(step, Pii) and text.null_count < len(text):
-                text = pc.if_else(text.is_valid(), step.apply(pa.table({"text": text})).batch["text"], None)
+            if isinstance(step, Pii):
+                text = step.apply(pa.table({"text": text})).batch["text"]
         return rows.append_column("text", text.cast(pa.string()))
 
     def _folders(self, table: str, batch: pa.Table) -> tuple[list[str], np.ndarray]:

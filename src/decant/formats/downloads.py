@@ -3,7 +3,6 @@
 `option` is always the setting that holds the source, such as "language.model", so that errors can name it.
 """
 
-import hashlib
 import shutil
 import sys
 import time
@@ -21,7 +20,7 @@ from decant.cache import cache_folder
 from decant.errors import DecantError, UsageError
 from decant.formats.atomic import committed
 from decant.formats.retries import FEW_TRIES, Fault, is_web_page, patiently
-from decant.formats.storage import without_secrets
+from decant.formats.storage import file_hash, without_secrets
 
 # The type of an option that holds a source, for which Python callers may pass a Path.
 Source = Annotated[str, BeforeValidator(lambda value: str(value) if isinstance(value, PurePath) else value)]
@@ -77,17 +76,12 @@ def sha256(path: Path) -> str:
     memo = cache_folder("digests") / xxh3_64_hexdigest(file_identity(path).encode())
     if memo.exists() and len(remembered := memo.read_text()) == 64:
         return remembered
-    digest = _hash(path, "sha256")
+    digest = file_hash(path, "sha256")
     # A file written a moment ago could change again within the same tick of the file system's clock.
     if time.time() - path.stat().st_ctime > 2:
         with suppress(OSError):  # a read-only cache only costs time
             memo.write_text(digest)
     return digest
-
-
-def _hash(path: Path, algorithm: str) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, algorithm).hexdigest()
 
 
 def _cached_path(source: str) -> Path:
@@ -132,7 +126,7 @@ def _verify(path: Path, digest: str | None, check: Callable[[Path], object] | No
         raise Fault(f"the server sent {'a web page' if head else 'nothing'} in place of the file")
     if digest:
         algorithm, expected = digest.split(":")
-        if (found := _hash(path, algorithm)) != expected:
+        if (found := file_hash(path, algorithm)) != expected:
             raise Fault(f"its {algorithm} is {found}, not {expected}")
     if check:
         try:

@@ -1,12 +1,16 @@
 """Folders on this machine or on any fsspec storage, behind the one interface of `pathlib`."""
 
+import hashlib
 import re
 import shutil
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, cast
 
 from decant.errors import UsageError, missing_extra
+
+Inputs = str | Path | Iterable[str | Path]
 
 _ADDRESS = re.compile(r"([a-z][a-z0-9+]+)://", re.IGNORECASE)
 _USER_AND_PASSWORD = re.compile(r"(?<=://)[^/\s]*@")
@@ -35,6 +39,16 @@ def location(given: str | Path) -> Path:
     except ValueError:
         raise UsageError(f"No storage is known for addresses that start with {scheme}://.") from None
     return cast(Path, path)
+
+
+def listed(inputs: Inputs) -> list[str | Path]:
+    """One path or address, or several."""
+    return list(inputs) if isinstance(inputs, Iterable) and not isinstance(inputs, str) else [inputs]
+
+
+def file_hash(path: Path, algorithm: str = "sha256") -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, algorithm).hexdigest()
 
 
 def is_local(path: Path) -> bool:
