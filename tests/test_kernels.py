@@ -6,9 +6,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import decant
+from decant.kernels import kernel
 
 CALLEE = "from decant.kernels import helper\n@helper\ndef shifted(at):\n    return at + {}\n"
 CALLER = """
@@ -28,7 +30,7 @@ print(pick(np.arange(9)[:3], 0), sum(pick.stats.cache_misses.values()))
 @pytest.fixture
 def start(tmp_path):
     (tmp_path / "decant").mkdir()
-    for name in ("__init__.py", "cache.py", "errors.py", "kernels.py"):
+    for name in ("__init__.py", "cache.py", "compiler.py", "errors.py", "kernels.py"):
         shutil.copy(Path(decant.__file__).with_name(name), tmp_path / "decant")
     (tmp_path / "decant" / "caller.py").write_text(CALLER)
 
@@ -59,3 +61,14 @@ def test_a_changed_callee_or_bounds_flag_compiles_again(start):
     assert start(1)().communicate()[0].endswith("1 1\n")
     assert start(5)().communicate()[0].endswith("5 1\n")
     assert "IndexError" in start(5, bounds="1")().communicate()[0]
+
+
+def test_only_a_constant_index_counts_from_the_end():
+    @kernel
+    def last_and_chosen(values, row, column):
+        return values[-1][0], values[row, column]
+
+    values = np.arange(6).reshape(3, 2)
+    assert last_and_chosen(values, 1, 1) == (4, 3)
+    with pytest.raises(IndexError):
+        last_and_chosen(values, 1, -1)

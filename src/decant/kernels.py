@@ -5,7 +5,7 @@ import re
 import sys
 import time
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -15,6 +15,7 @@ from llvmlite.binding import get_host_cpu_name
 from xxhash import xxh3_64_hexdigest
 
 from decant.cache import cache_folder
+from decant.compiler import Compiler
 from decant.errors import DecantError
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -22,6 +23,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _SOURCE_ROOT = Path(__file__).parents[1]
 _IMPORT = re.compile(rb"^from (decant[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 _QUIET_SECONDS = 90
+_compiled = partial(numba.njit, pipeline_class=Compiler, error_model="numpy", no_cfunc_wrapper=True)
 
 
 def kernel(function: Function, **options: Any) -> Function:
@@ -30,7 +32,7 @@ def kernel(function: Function, **options: Any) -> Function:
     # Numba reads the folder at decoration, and the user's own kernels should keep theirs.
     users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
     try:
-        dispatcher = numba.njit(cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(function)
+        dispatcher = _compiled(cache=True, nogil=True, **options)(function)
     finally:
         numba.config.CACHE_DIR = users_folder
     if not numba.config.DISABLE_JIT:
@@ -43,8 +45,7 @@ def helper(function: Function, **options: Any) -> Function:
 
     Without reference counting, passing arrays to it costs nothing. Python can call its `py_func`.
     """
-    bare = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return cast(Function, numba.njit(error_model="numpy", **bare | options)(function))
+    return cast(Function, _compiled(**{"_nrt": False, "no_cpython_wrapper": True} | options)(function))
 
 
 def inline(function: Function) -> Function:

@@ -78,18 +78,18 @@ def _add_vector(typing_context: Any, target: Any, source: Any, at: Any) -> Any:
 
 @inline
 def _add_row(target: np.ndarray, target_row: int, source: np.ndarray, source_row: int) -> None:
-    to, added, at = target[np.uint64(target_row)], source[np.uint64(source_row)], 0
+    to, added, at = target[target_row], source[source_row], 0
     while at + _FLOATS <= len(to):
         _add_vector(to, added, at)
         at += _FLOATS
     for column in range(at, len(to)):
-        to[np.uint64(column)] += added[np.uint64(column)]
+        to[column] += added[column]
 
 
 @inline
 def _bucket_row(model: Embedding, bucket: int) -> int:
     """-1 if the bucket is pruned."""
-    group, bit = model.bucket_groups[np.uint64(bucket >> 5)], bucket & 31
+    group, bit = model.bucket_groups[bucket >> 5], bucket & 31
     return ((group >> 32) + count_bits(group & (1 << bit) - 1)) | (group >> bit & 1) - 1
 
 
@@ -118,13 +118,13 @@ def _list_ngrams(
     """Append the buckets of the character n-grams of <word> that begin at `first`, where "<" stands at `start - 1`."""
     state, at = _FNV_START, first
     for length in range(1, model.longest + 1):
-        state = _fnv_step(state, _OPEN if at < start else _CLOSE if at == stop else data[np.uint64(at)])
+        state = _fnv_step(state, _OPEN if at < start else _CLOSE if at == stop else data[at])
         at += 1
-        while at < stop and data[np.uint64(at)] & 0xC0 == 0x80:
+        while at < stop and data[at] & 0xC0 == 0x80:
             state = _fnv_step(state, data[at])
             at += 1
         if length >= model.shortest and (length > 1 or first >= start):
-            rows[np.uint64(listed)] = np.uint32(state) % np.uint32(model.buckets)
+            rows[listed] = np.uint32(state) % np.uint32(model.buckets)
             listed += 1
         if at > stop:
             break
@@ -136,7 +136,7 @@ def _add_listed(model: Embedding, rows: np.ndarray, listed: int, target: np.ndar
     """Add the rows of the listed buckets, and count them. Each loop's reads from memory overlap."""
     kept = 0
     for index in range(listed):
-        row = rows[np.uint64(kept)] = _bucket_row(model, rows[index])
+        row = rows[kept] = _bucket_row(model, rows[index])
         kept += row >= 0
         prefetch(model.inputs, row * model.inputs.shape[1])
     for index in range(kept):
@@ -157,7 +157,7 @@ def _sum_word(model: Embedding, sums: WordSums, slot: int, data: Bytes, start: i
         _add_row(sums.vectors, slot, model.inputs, row)
         count += 1
     for first in range(start - 1, stop):
-        if first < start or data[np.uint64(first)] & 0xC0 != 0x80:
+        if first < start or data[first] & 0xC0 != 0x80:
             listed = _list_ngrams(model, data, start, stop, first, sums.rows, listed)
         if first == stop - 1 or listed + model.longest > len(sums.rows):
             count += _add_listed(model, sums.rows, listed, sums.vectors, slot)
@@ -198,9 +198,9 @@ def _list_words(sums: WordSums, data: Bytes, at: int, stop: int) -> tuple[int, i
         start = at
         if at + WIDTH <= stop:
             at += lowest_bit(bytes_between(data, at, 0, 32, 0) | 1 << WIDTH)
-        while at < stop and not _is_space(data[np.uint64(at)]):
+        while at < stop and not _is_space(data[at]):
             at += 1
-        key, word = int(np.int64(hash_bytes(data, start, at))), sums.words[np.uint64(listed)]
+        key, word = int(np.int64(hash_bytes(data, start, at))), sums.words[listed]
         prefetch(sums.entries, 2 * (key & len(sums.entries) - 1))
         prefetch(sums.vectors, sums.vectors.shape[1] * (key & len(sums.entries) - 1))
         word[0], word[1], word[2] = start, at, key

@@ -32,7 +32,7 @@ def _step(automaton: Automaton, state: int, byte: int) -> int:
 def _advance(automaton: Automaton, tally: Tally, walker: int, byte: int, distinct: int) -> int:
     tally.walkers[walker] = _step(automaton, tally.walkers[walker], byte)
     feature = automaton.states[tally.walkers[walker], 1]
-    tally.met[np.uint64(distinct)] = feature
+    tally.met[distinct] = feature
     is_new = tally.counts[feature] == 0
     tally.counts[feature] += 1
     return distinct + is_new
@@ -51,7 +51,7 @@ def _count_features(automaton: Automaton, tally: Tally, data: Bytes, start: int,
     distinct = int(np.int64(0))
     for at in range(start, start + stretch):
         for walker in range(walkers):
-            distinct = _advance(automaton, tally, walker, data[np.uint64(at + walker * stretch)], distinct)
+            distinct = _advance(automaton, tally, walker, data[at + walker * stretch], distinct)
     for at in range(start + walkers * stretch, stop):
         distinct = _advance(automaton, tally, walkers - 1, data[at], distinct)
     return distinct

@@ -44,7 +44,7 @@ def _bucket(seen: np.ndarray, family: int, state: np.uint64) -> np.uint64:
 @inline
 def _add(seen: np.ndarray, out: np.ndarray, count: int, family: int, state: np.uint64) -> int:
     bucket = _bucket(seen, family, state)
-    out[np.uint64(count)] = bucket
+    out[count] = bucket
     is_new = seen[bucket] == 0
     seen[bucket] = 1
     return count + is_new
@@ -85,7 +85,7 @@ def list_buckets(
                 char, size = read_char(data, at)
                 if not _joins(flags, char):
                     break
-            tokens[np.uint64(token_count)] = _bucket(seen, BODY, lower)
+            tokens[token_count] = _bucket(seen, BODY, lower)
             token_count += 1
             count = _add(seen, out, count, BODY, lower)
             if in_head:
@@ -105,7 +105,7 @@ def sum_rows(buckets: np.ndarray, ends: Offsets, values: np.ndarray, out: np.nda
     for row in range(len(out)):
         total = 0.0
         for index in range(ends[row], ends[row + 1]):
-            total += values[buckets[np.uint64(index)]]
+            total += values[buckets[index]]
         out[row] = total
 
 
@@ -115,7 +115,7 @@ def average_rows(buckets: np.ndarray, ends: Offsets, vectors: np.ndarray, out: n
     for row in range(len(out)):
         total = float(EXTRA_WEIGHT)
         for place in range(ends[row + 1] - ends[row]):
-            bucket = buckets[np.uint64(ends[row] + place)]
+            bucket = buckets[ends[row] + place]
             weight = np.float32(HALF_WEIGHT_AT) / np.float32(HALF_WEIGHT_AT + place)
             total += np.float64(weight)
             for column in range(out.shape[1]):
@@ -130,4 +130,4 @@ def add_to_buckets(buckets: np.ndarray, ends: Offsets, values: np.ndarray, out: 
     for row in range(len(values)):
         value = np.float32(values[row])
         for index in range(ends[row], ends[row + 1]):
-            out[buckets[np.uint64(index)]] += value
+            out[buckets[index]] += value

@@ -69,7 +69,7 @@ def hash_shingles(data: Bytes, start: int, stop: int, table: Table, size: int, o
         weight *= _BASE
     count = units - size + 1
     for index in range(count):
-        window = rolling * _BASE + out[np.uint64(index + size - 1)]
+        window = rolling * _BASE + out[index + size - 1]
         rolling = window - out[index] * weight
         out[index] = window
     for index in range(count):
@@ -97,6 +97,6 @@ def _find_minima(halves: Words, count: int, multipliers: Words, minima: Words) -
         for index in range(len(minima)):
             least = minima[index]
             for step in range(_AT_ONCE):
-                low, high = halves[np.uint64(first + 2 * step)], halves[np.uint64(first + 2 * step + 1)]
+                low, high = halves[first + 2 * step], halves[first + 2 * step + 1]
                 least = min(least, np.uint32(multipliers[index] * low + high))
             minima[index] = least

@@ -82,7 +82,7 @@ def similarity(values: Words, left: int, left_end: int, right: int, right_end: i
     left_is_whole, right_is_whole = left_end - left < SKETCH_SIZE, right_end - right < SKETCH_SIZE
     both = either = 0
     while left < left_end and right < right_end:
-        one, other = values[np.uint64(left)], values[np.uint64(right)]
+        one, other = values[left], values[right]
         both += one == other
         either += 1
         left += one <= other

@@ -48,7 +48,7 @@ def signed(value: float) -> float:
 def put(features: Bytes, row: int, index: int, values: tuple[float, ...]) -> int:
     """Write one block's values from `row` on, and return the next free row."""
     for offset in range(len(values)):
-        features[np.uint64(row + offset), np.uint64(index)] = np.int32(min(max(values[offset], 0.0), 255.0))
+        features[row + offset, index] = np.int32(min(max(values[offset], 0.0), 255.0))
     return row + len(values)
 
 
@@ -74,7 +74,7 @@ def _put_spans(outline: Outline, totals: Floats, features: Bytes) -> int:
         for index in range(count):
             low, high = sums[outline.spans[span, index, 0]], sums[outline.spans[span, index, 1]]
             for measure in range(_MEASURES):
-                totals[measure, np.uint64(index)] = high[measure] - low[measure]
+                totals[measure, index] = high[measure] - low[measure]
         # One row at a time, these loops become vector instructions.
         amounts, shares = features[row], features[row + 1]
         for index in range(count):

@@ -72,12 +72,12 @@ def _walk(forest: Forest, features: Bytes, block: int) -> np.float32:
     odds = np.float32(0)
     for tree in range(len(forest.splits)):
         splits, onward = forest.splits[tree], forest.onward[tree]
-        leaf = split = np.uint64(0)
+        leaf = split = 0
         while True:
             if features[splits[split, 1], np.uint64(block)] > splits[split, 2]:
-                leaf, split = split + np.uint64(1), np.uint64(onward[split, 1])
+                leaf, split = split + 1, onward[split, 1]
             else:
-                split = np.uint64(onward[split, 0])
+                split = onward[split, 0]
             if not split:
                 break
         odds += forest.values[tree, leaf]

@@ -21,12 +21,6 @@ _COMMENT, _COMMENT_END = ascii_word("<!--"), ascii_word("-->")
 
 
 @inline
-def _byte(html: Bytes, at: int) -> int:
-    """An unsigned index spares Numba's test for a negative one."""
-    return html[np.uint64(at)]
-
-
-@inline
 def read_tag_name(html: Bytes, at: int) -> tuple[int, int]:
     """The tag's number, and the position after its name."""
     end = _name_end(html, at, _ENDS_TAG_NAME)
@@ -37,7 +31,7 @@ def read_tag_name(html: Bytes, at: int) -> tuple[int, int]:
 def _unknown_tag(html: Bytes, start: int, end: int) -> int:
     name = 0
     for at in range(start, end):
-        name = extend_hash(name, _LOWER[_byte(html, at)])
+        name = extend_hash(name, _LOWER[html[at]])
     return FIRST_UNKNOWN_TAG + name % (FIRST_UNKNOWN_TAG - 1)
 
 
@@ -47,7 +41,7 @@ def _name_end(html: Bytes, at: int, kind: int) -> int:
         # A superset of the bytes that end a name. The loop then seldom runs, so its branch is foreseen.
         stops = bytes_between(html, at, 0, SPACE, 0) | bytes_between(html, at, EQUALS, GREATER, 0)
         at += lowest_bit(stops | bytes_between(html, at, SLASH, SLASH, 0) | 1 << WIDTH)
-    while at < len(html) and not _KINDS[_byte(html, at)] & kind:
+    while at < len(html) and not _KINDS[html[at]] & kind:
         at += 1
     return at
 
@@ -58,14 +52,14 @@ def read_attributes(html: Bytes, at: int, values: NDArray[np.int32]) -> int:
     size = len(html)
     for attribute in range(ATTRIBUTE_COUNT):
         values[attribute, 0] = values[attribute, 1] = 0
-    while at < size and _byte(html, at) != GREATER:
-        if _KINDS[_byte(html, at)] & _ENDS_TAG_NAME:
+    while at < size and html[at] != GREATER:
+        if _KINDS[html[at]] & _ENDS_TAG_NAME:
             at += 1
             continue
         name_end = _name_end(html, at + 1, _ENDS_ATTRIBUTE_NAME)
         name = short_key(html, at, name_end)
         start = end = at = _skip_spaces(html, name_end)
-        if at < size and _byte(html, at) == EQUALS:
+        if at < size and html[at] == EQUALS:
             start, end, at = _read_value(html, _skip_spaces(html, at + 1))
         attribute = look_up(ATTRIBUTES, name)
         if not values[attribute, 0]:
@@ -75,7 +69,7 @@ def read_attributes(html: Bytes, at: int, values: NDArray[np.int32]) -> int:
 
 @inline
 def _skip_spaces(html: Bytes, at: int) -> int:
-    while at < len(html) and _KINDS[_byte(html, at)] & _SPACE:
+    while at < len(html) and _KINDS[html[at]] & _SPACE:
         at += 1
     return at
 

@@ -140,8 +140,8 @@ def _words_meet(text: Bytes, at: int, following: int) -> bool:
 @inline
 def _copy(html: Bytes, at: int, end: int, text: Bytes, out: int, state: Record, pre: bool, entities: bool) -> int:
     while at < end:
-        byte = html[np.uint64(at)]
-        if _ORDINARY[byte] | ((byte == SPACE) & (text[np.uint64(out - 1)] > SPACE)):
+        byte = html[at]
+        if _ORDINARY[byte] | ((byte == SPACE) & (text[out - 1] > SPACE)):
             run = min(_copy_ordinary(html, at, text, out), end - at)
             at, out = at + run, out + run
             continue
