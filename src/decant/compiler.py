@@ -13,7 +13,7 @@ from numba.core.typed_passes import NopythonRewrites
 
 
 @register_pass(mutates_CFG=False, analysis_only=False)
-class _UnsignedIndexes(FunctionPass):  # type: ignore[misc]
+class _UnsignedIndexes(FunctionPass):
     _name = "decant_unsigned_indexes"
 
     def __init__(self) -> None:
@@ -35,7 +35,7 @@ def _unsigned(index: Any) -> Any:
     return types.uintp if isinstance(index, types.Integer) else index
 
 
-class Compiler(CompilerBase):  # type: ignore[misc]
+class Compiler(CompilerBase):
     def define_pipelines(self) -> list[Any]:
         passes = DefaultPassBuilder.define_nopython_pipeline(self.state)
         passes.add_pass_after(_UnsignedIndexes, NopythonRewrites)
