@@ -1,3 +1,4 @@
+import pyarrow as pa
 import pytest
 import tokenizers
 from hypothesis import given
@@ -45,7 +46,8 @@ def test_any_text_has_the_ids_of_the_tokenizers_library(name, fast):
 
     @given(TEXTS)
     def check(text):
-        assert ours.encode(text.encode()).tolist() == list(library.encode(text, add_special_tokens=False).ids)
+        [ids] = ours.encode(pa.array([text]))
+        assert ids.tolist() == list(library.encode(text, add_special_tokens=False).ids)
 
     check()
 

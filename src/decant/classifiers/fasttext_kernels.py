@@ -253,12 +253,18 @@ def _softmax(logits: np.ndarray, out: np.ndarray) -> None:
 
 @inline
 def _down_the_tree(logits: np.ndarray, children: np.ndarray, out: np.ndarray) -> None:
-    """Nodes are the labels, then the forks; the root is last."""
-    out[len(out) - 1] = 1
+    """Nodes are the labels, then the forks; the root is last. Labels that cannot be the likeliest are left at 0."""
+    for node in range(len(out)):
+        out[node] = 0
+    out[len(out) - 1], best = 1, 0.0
     for fork in range(len(children) - 1, -1, -1):
-        right = 1 / (1 + math.exp(-logits[fork]))
-        out[children[fork, 0]] = out[len(logits) + fork] * (1 - right + _SMOOTHING)
-        out[children[fork, 1]] = out[len(logits) + fork] * (right + _SMOOTHING)
+        reached = out[len(logits) + fork]
+        if 2 * reached > best:  # smoothing lets a child exceed its fork, though never by half
+            right = 1 / (1 + math.exp(-logits[fork]))
+            for side in range(2):
+                child = children[fork, side]
+                out[child] = reached * ((right if side else 1 - right) + _SMOOTHING)
+                best = max(best, out[child]) if child < len(logits) else best
 
 
 @inline

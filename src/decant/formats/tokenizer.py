@@ -1,23 +1,27 @@
 """Encoding with a tokenizer.json on one thread: by gigatoken where it reads the file, else by `tokenizers`."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from decant.errors import UsageError
 from decant.formats.compiled import Arrays, compiled_arrays, once_per_file
 from decant.formats.downloads import HUB, HUB_NAME, is_remote, sha256
 from decant.formats.tokenizer_json import respell, token_ids, without_digits_step
+from decant.text.column import Column
 
 GPT2 = "openai-community/gpt2"
 FILE_NAME = "tokenizer.json"
 # gigatoken remembers every distinct word that it has met, so it is started afresh this often.
 _TOKENS_PER_ENCODER = 8_000_000
+_TEXTS_AT_ONCE = 256
 # gigatoken passes over a few rare settings in silence. These texts show them.
 _PROBES = (
     *(b"Hello", b"'thing 'the\n", b"In  2024   5 x1\n\n7. <a>, [b]?!", b"!\0!\x04!", "  ²½\u00a0\u200b".encode()),
@@ -41,17 +45,25 @@ class Tokenizer:
         self._gigatoken: Encoder | None = None
         self._encoded = 0
 
-    def encode(self, text: bytes) -> np.ndarray:
-        """The ids of UTF-8 text, as uint32."""
+    def encode(self, texts: Column) -> Iterator[np.ndarray]:
+        """Each text's ids, as uint32. A null has none."""
+        texts = texts.cast(pa.large_binary()).fill_null(b"")
+        groups = (texts[start : start + _TEXTS_AT_ONCE].to_pylist() for start in range(0, len(texts), _TEXTS_AT_ONCE))
+        return chain.from_iterable(map(self._encode_group, groups))
+
+    def _encode_group(self, texts: list[bytes]) -> list[np.ndarray]:
         if not self.by_gigatoken:
-            return self._library(text)
+            return list(map(self._library, texts))
         if self._gigatoken is None:
             self._gigatoken, self._encoded = _gigatoken_encoder(self._arrays["gigatoken"]), 0
-        ids = self._gigatoken(text)
-        self._encoded += len(ids)
+        found = list(map(self._gigatoken, texts))
+        self._encoded += sum(map(len, found))
         if self._encoded >= _TOKENS_PER_ENCODER:
             self._gigatoken = None
-        return self._library(text) if self._has_gaps and ids.max(initial=0) >= self.vocabulary_size else ids
+        for row, ids in enumerate(found if self._has_gaps else ()):
+            if ids.max(initial=0) >= self.vocabulary_size:
+                found[row] = self._library(texts[row])
+        return found
 
     @cached_property
     def _library(self) -> Encoder:

@@ -39,6 +39,6 @@ class TokenCount(LocalStep):
         return {"tokenizer": provenance(self.tokenizer, path)}
 
     def apply(self, batch: pa.Table) -> Outcome:
-        encode = open_tokenizer(locate(tokenizer_source(self.tokenizer), _OPTION)).encode
-        counts = [len(encode(text or b"")) for text in batch["text"].cast(pa.large_binary()).to_pylist()]
+        tokenizer = open_tokenizer(locate(tokenizer_source(self.tokenizer), _OPTION))
+        counts = list(map(len, tokenizer.encode(batch["text"])))
         return Outcome(batch=with_column(batch, self.column, pa.array(counts, pa.int64())))

@@ -46,8 +46,7 @@ class Encoding:
 
     def encode(self, texts: pa.ChunkedArray) -> pa.Array:
         """Each text's tokens as bytes, which Arrow moves faster than lists. It takes one text or more, and no null."""
-        encode = _opened(self, threading.get_ident()).encode
-        documents = [encode(text) for text in texts.cast(pa.large_binary()).to_pylist()]
+        documents = list(_opened(self, threading.get_ident()).encode(texts))
         offsets = np.cumsum([0, *map(len, documents)])
         ids = np.concatenate(documents, dtype=self.dtype, casting="unsafe")
         ids = np.insert(ids, offsets[:-1] if self.end_first else offsets[1:], self.end_token)
