@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from decant.errors import DecantError, UsageError
+from decant.formats.columns import HTML
 from decant.steps.base import LocalStep, Outcome
 from decant.steps.user import is_users, vetted
 
@@ -23,6 +24,7 @@ LEDGER_SCHEMA = pa.schema(
         "source_offset": pa.int64(),
     }
 )
+_LONG_RUN_BYTES = 256 << 10
 
 
 def ledger_schema(*, language: bool, text: bool) -> pa.Schema:
@@ -51,10 +53,20 @@ def split_outcome(
     if outcome.reason is not None and outcome.reason.null_count < len(given):
         keep = np.asarray(outcome.reason.is_null())
         removed = _verdicts(step, given.select(carry), outcome, np.flatnonzero(~keep))
-        kept, copies = kept.filter(keep), None if copies is None else copies[keep]
+        kept, copies = _filtered(kept, keep), None if copies is None else copies[keep]
     if copies is not None:
         kept = kept.take(np.repeat(np.arange(len(kept)), copies))
     return kept, removed
+
+
+def _filtered(table: pa.Table, keep: np.ndarray) -> pa.Table:
+    """Where few pages go, the rest stay in place: to copy a batch for its blocked ones would cost a tenth of a run."""
+    removed = len(keep) - keep.sum()
+    if HTML not in table.column_names or 2 * removed > len(keep) or removed * _LONG_RUN_BYTES > table[HTML].nbytes:
+        return table.filter(keep)
+    runs = np.flatnonzero(np.diff(keep, prepend=False, append=False)).reshape(-1, 2).tolist()
+    pages = pa.chunked_array([chunk for start, stop in runs for chunk in table[HTML][start:stop].chunks])
+    return table.drop_columns(HTML).filter(keep).add_column(table.column_names.index(HTML), HTML, pages)
 
 
 def _verdicts(step: str, carried: pa.Table, outcome: Outcome, rows: np.ndarray) -> pa.Table:

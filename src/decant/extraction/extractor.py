@@ -45,9 +45,17 @@ def extract_column(
 ) -> pa.Array:
     """`extract` for each page of a binary column, without copying the pages. A null page gives ""."""
     settings = _settings(format, threshold, model)
+    parts, start = [pa.array([], pa.large_string())], 0
+    for chunk in pages.chunks if isinstance(pages, pa.ChunkedArray) else [pages]:
+        parts.append(_extract_array(chunk, None if charsets is None else charsets[start:], settings))
+        start += len(chunk)
+    return pa.concat_arrays(parts)
+
+
+def _extract_array(pages: pa.Array, charsets: Column | None, settings: Settings) -> pa.Array:
     data, offsets = buffers(pages)
     texts, one_by_one = pa.nulls(len(pages), pa.large_string()), np.ones(len(pages), np.bool_)
-    if format == "text" and len(pages):
+    if not settings.markdown and len(pages):
         found = plain_texts(data, offsets, settings)
         texts, one_by_one = strings(found.data, found.offsets), found.legacy
     rest = [
