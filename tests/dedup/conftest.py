@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from decant.dedup import components, inbox, leaders, roster, shuffle, spill
+from decant.dedup import components, inbox, leaders, roster, shuffle, spill, verify
 from decant.formats.columns import DOC, PLACE
 from decant.steps.base import Job
 
@@ -86,6 +86,7 @@ def cramped(monkeypatch):
         (shuffle, "BLOCK_BYTES", 500),
         (shuffle, "PARTITION_BYTES", 6000),
         (leaders, "CHUNK_BYTES", 1500),
+        (verify, "MEMBERS_AT_ONCE", 2),
         (inbox, "PARTITION_ITEMS", 7),
         (roster, "GROUP_DOCUMENTS", 10),
         (components, "SCAN_NODES", 16),

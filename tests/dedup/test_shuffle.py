@@ -38,6 +38,17 @@ def test_each_record_reaches_its_partition_through_few_files(tmp_path, cramped, 
     assert sum(path.name != "layout" for path in opened) <= module.FAN * levels * tasks
 
 
+def test_the_many_runs_of_one_source_are_merged_first(tmp_path, cramped, monkeypatch):
+    shuffle, rng = Shuffle(tmp_path, "key"), np.random.default_rng(0)
+    with shuffle.writer(0) as send:
+        for _ in range(60):
+            send(pa.table({"key": rng.integers(2**64, size=250, dtype=np.uint64)}))
+    partitions = shuffle.deliver_hashed(1, run_tasks)
+    blocks = [[len(block) for block in shuffle.read(partition)] for partition in range(partitions)]
+    assert sum(map(sum, blocks)) == 60 * 250
+    assert max(map(len, blocks)) < 30
+
+
 def test_a_missing_source_is_noticed(tmp_path):
     with Shuffle(tmp_path, "key").writer(0):
         pass

@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -25,8 +26,8 @@ from decant.dedup.index import Part, write_part
 from decant.dedup.keys import NO_KEY, key_matrix
 from decant.dedup.ranks import dumps_newest_first
 from decant.dedup.roster import Census, grouped, read_roster, write_roster
-from decant.dedup.shuffle import RUN_BYTES, RunTasks, Shuffle
-from decant.formats.piles import gathered
+from decant.dedup.shuffle import RunTasks, Shuffle
+from decant.formats.piles import STEP_BYTES, gathered, in_steps
 
 VERDICT = pa.schema(
     {
@@ -172,9 +173,9 @@ class Clustering:
                 yield before[(items >> 32) - span.start] + (items & 0xFFFFFFFF)
 
         forest = Forest(int(before[-1]), self.folder)
-        for edges in gathered(self._edges.read(number), RUN_BYTES):
+        for edges in gathered(self._edges.read(number), STEP_BYTES):
             forest.join(*nodes(edges.filter(~np.asarray(edges["across"])) if self._attaches else edges))
-        for edges in gathered(self._edges.read(number), RUN_BYTES) if self._attaches else ():
+        for edges in gathered(self._edges.read(number), STEP_BYTES) if self._attaches else ():
             forest.attach(*nodes(edges.filter(edges["across"])))
         with self._labels.writer(number) as send:
             for members, roots in forest.members():
@@ -187,7 +188,7 @@ class Clustering:
         with self._members.writer(number) as send:
             for task in groups[number]:
                 labels = Inbox(self._labels, task, _LABEL)
-                for documents in read_roster(self._roster(task)):
+                for documents in self._documents(task):
                     rows, labelled = labels.take(len(documents))
                     if len(rows):
                         send(self._as_members(documents.take(rows), labelled, is_old=task >= self.tasks))
@@ -225,12 +226,12 @@ class Clustering:
 
     def _save_part(self, folder: Path, groups: Sequence[range], number: int) -> Any:
         tables = (table for task in groups[number] for table in self._indexed(task))
-        return write_part(folder, number, gathered(tables, RUN_BYTES))
+        return write_part(folder, number, gathered(tables, STEP_BYTES))
 
     def _indexed(self, task: int) -> Iterator[pa.Table]:
         """A removed document stands in the index under its survivor's id, unless removals are checked."""
         inbox = self.verdicts(task)
-        for documents in read_roster(self._roster(task)):
+        for documents in self._documents(task):
             rows, verdicts = inbox.take(len(documents))
             source, keep = np.arange(len(documents)), np.ones(len(documents), bool)
             source[rows] = len(documents) + np.arange(len(rows))
@@ -239,6 +240,9 @@ class Clustering:
             ids = pa.chunked_array(documents["id"].chunks + verdicts["survivor"].chunks).take(source)
             features = {name: documents[name] for name in _INDEXED if name in documents.column_names}
             yield pa.table({"id": ids} | features).filter(keep)
+
+    def _documents(self, task: int) -> Iterator[pa.Table]:
+        return chain.from_iterable(map(in_steps, read_roster(self._roster(task))))
 
     def _roster(self, task: int) -> Path:
         return self.folder / "rosters" / str(task)

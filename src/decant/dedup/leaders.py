@@ -18,7 +18,7 @@ from decant.text.hashing import mix64
 Values = NDArray[np.uint64]
 Rows = NDArray[np.int32]
 
-CHUNK_BYTES = 64 << 20
+CHUNK_BYTES = 12 << 20  # an even partition fits
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,8 @@
 """The one shuffle: records leave many sources and arrive in partitions, which are ranges of a uint64 column.
 
 A source writes one file of sorted runs, cut into small blocks whose ranges it lists last. So the partitions can be
-chosen afterwards, and a reader takes only the blocks of its range. Where both sources and partitions are many, the
-files are merged a level up first, so that no task opens more than `FAN` files unless there are fewer than `FAN` tasks.
+chosen afterwards, and a reader takes only the blocks of its range. Where both runs and partitions are many, the files
+are merged a level up first, so that no task reads from more than `FAN` runs unless there are fewer than `FAN` tasks.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -17,14 +17,16 @@ import pyarrow as pa
 
 from decant.formats.blocks import BlockReader, DamagedFileError, write_blocks
 from decant.formats.piles import Pile
+from decant.formats.storage import is_local
 
 # Runs the tasks of a phase, given its name, their number and their function, and returns their results.
 RunTasks = Callable[[str, int, Callable[[int], Any]], list[Any]]
 
 FAN = 128
-RUN_BYTES = 32 << 20
-BLOCK_BYTES = 128 << 10
-PARTITION_BYTES = 32 << 20
+RUN_BYTES = 8 << 20
+BLOCK_BYTES = 64 << 10
+PARTITION_BYTES = 8 << 20
+_REMOTE_SCALE = 4  # of runs and partitions, since each pair of them costs a request
 
 
 @dataclass(frozen=True)
@@ -38,18 +40,18 @@ class Shuffle:
 
     def deliver(self, sources: int, starts: Sequence[int], run: RunTasks) -> None:
         """Make partition i readable: the records from `starts[i]` up to the next start. Called from the driver."""
-        layout = _Layout(np.array(starts, np.uint64), sources, FAN)
+        runs = max(sources, self._size(sources) // (RUN_BYTES * self._scale)) if len(starts) > FAN else sources
+        layout = _Layout(np.array(starts, np.uint64), sources, runs, FAN)
         with write_blocks(self.folder / "layout") as blocks:
             blocks.write(pa.table({"start": layout.starts}))
-            blocks.write(pa.table({"sources": np.array([sources]), "fan": np.array([layout.fan])}))
+            blocks.write(pa.table({"sources": [sources], "runs": [runs], "fan": [layout.fan]}))
         for level in range(1, layout.depth + 1):
             tasks = layout.ranges(level) * layout.files(level)
             run(f"merge {self.folder.name} {level}", tasks, partial(self._merge, level))
 
     def deliver_hashed(self, sources: int, run: RunTasks) -> int:
         """Deliver records whose column is a hash, in partitions of a size that fits in memory. Returns how many."""
-        size = sum(_size(self._file(0, 0, source)) for source in range(sources))
-        partitions = size // PARTITION_BYTES + 1
+        partitions = self._size(sources) // (PARTITION_BYTES * self._scale) + 1
         self.deliver(sources, [(number << 64) // partitions for number in range(partitions)], run)
         return partitions
 
@@ -90,15 +92,15 @@ class Shuffle:
         ranges: list[tuple[int, int]] = []
 
         def write_run(records: pa.Table) -> None:
-            records = records.take(np.argsort(np.asarray(records[self.column])))
             values = np.asarray(records[self.column])
-            rows = max(1, BLOCK_BYTES * len(records) // records.nbytes)
+            order, rows = np.argsort(values), max(1, BLOCK_BYTES * len(records) // records.nbytes)
             for start in range(0, len(records), rows):
-                blocks.write(records.slice(start, rows))
-                ranges.append((values[start], values[start : start + rows][-1]))
+                chosen = order[start : start + rows]
+                blocks.write(records.take(chosen))
+                ranges.append((values[chosen[0]], values[chosen[-1]]))
 
         with write_blocks(path) as blocks:
-            waiting = Pile(RUN_BYTES)
+            waiting = Pile(RUN_BYTES * self._scale)
 
             def send(records: pa.Table) -> None:
                 if waiting.add(records):
@@ -109,6 +111,13 @@ class Shuffle:
                 write_run(waiting.take())
             low, high = np.array(ranges, np.uint64).reshape(-1, 2).T
             blocks.write(pa.table({"low": low, "high": high}))
+
+    @property
+    def _scale(self) -> int:
+        return 1 if is_local(self.folder) else _REMOTE_SCALE
+
+    def _size(self, sources: int) -> int:
+        return sum(_stored_bytes(self._file(0, 0, source)) for source in range(sources))
 
     def _layout(self) -> "_Layout":
         with BlockReader(self.folder / "layout") as blocks:
@@ -124,12 +133,13 @@ class _Layout:
 
     starts: np.ndarray
     sources: int
+    runs: int
     fan: int
 
     @property
     def depth(self) -> int:
         depth = 0
-        while min(self.sources, len(self.starts)) > self.fan ** (depth + 1):
+        while min(self.runs, len(self.starts)) > self.fan ** (depth + 1):
             depth += 1
         return depth
 
@@ -150,7 +160,8 @@ class _Layout:
         return self.starts[first], np.uint64(stop - 1)
 
 
-def _size(path: Path) -> int:
-    if not path.is_file():
-        raise DamagedFileError(path)
-    return path.stat().st_size
+def _stored_bytes(path: Path) -> int:
+    try:
+        return path.stat().st_size
+    except FileNotFoundError:
+        raise DamagedFileError(path) from None

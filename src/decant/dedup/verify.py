@@ -6,6 +6,7 @@ every few links, and the copies of each still collapse.
 """
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import IO
 
@@ -14,25 +15,25 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from decant.dedup.keys import key_matrix
-from decant.dedup.leaders import CHUNK_BYTES, Led, Values
+from decant.dedup.leaders import Led, Values
 from decant.dedup.signatures import Words
 from decant.dedup.sketches import similarity
 from decant.dedup.spill import spill_file, spilled_zeros
-from decant.formats.piles import gathered
+from decant.formats.piles import STEP_BYTES, gathered
 from decant.kernels import helper, inline, kernel
 from decant.text.column import Offsets
 from decant.text.hashing import mix64
 
 # A key that a whole template shares says little, and comparing with all its holders would take quadratic time.
 SURVIVORS_PER_KEY = 4
-_MAPPED_MEMBERS = 4096  # judged before the files are mapped anew, which lets go of their pages
+MEMBERS_AT_ONCE = 4096  # between them, the files are mapped anew, which lets go of their pages
 _LOW_HALF = np.uint64(0xFFFFFFFF)
 
 
 def checked_leaders(read: Callable[[], Iterator[pa.Table]], floor: float, folder: Path) -> Iterator[Led]:
     """Members of tier 0 are from an old index, and always survive."""
     with spill_file(folder) as key_file, spill_file(folder) as sketch_file:
-        parts = [_spill(chunk, key_file, sketch_file) for chunk in gathered(read(), CHUNK_BYTES)]
+        parts = [_spill(chunk, key_file, sketch_file) for chunk in gathered(read(), STEP_BYTES)]
         if not parts:
             return
         members = pa.concat_tables(parts)
@@ -40,14 +41,22 @@ def checked_leaders(read: Callable[[], Iterator[pa.Table]], floor: float, folder
         clusters, tiers = np.array(members["key"]), np.array(members["tier"])
         order = np.lexsort((members["item"], members["rank"], tiers, clusters))
         ends = np.concatenate([[0], np.cumsum(members["length"])])
-        slots = spilled_zeros(1 << (key_file.tell() // 4 * 3 // 2).bit_length(), np.uint64, folder)
+        slots, survivors = np.zeros(0, np.uint64), [np.zeros(0, np.int64)]
         leaders, compared, found = np.arange(len(order)), np.full(len(order), -1), np.full(len(order), np.nan)
-        for start in range(0, len(order), _MAPPED_MEMBERS):
+        for start in range(0, len(order), MEMBERS_AT_ONCE):
             keys, sketches = _mapped(key_file).reshape(len(order), -1), _mapped(sketch_file)
-            turns = start, min(start + _MAPPED_MEMBERS, len(order))
-            _judge(turns, order, clusters, tiers, keys, sketches, ends, floor, slots, compared, leaders, found)
+            judge = partial(_judge, order, clusters, keys, sketches, ends, floor, compared, leaders, found)
+            turns = np.arange(start, min(start + MEMBERS_AT_ONCE, len(order)))
+            # The table grows with the survivors, of which a million copies have one. As tier 0, they enter it unjudged.
+            if (needed := (sum(map(len, survivors)) + len(turns)) * keys.shape[1] * 3 // 2) >= len(slots):
+                slots = spilled_zeros(1 << needed.bit_length(), np.uint64, folder)
+                judge(np.concatenate(survivors), np.zeros_like(tiers), slots)
+            judge(turns, tiers, slots)
+            survivors.append(turns[leaders[order[turns]] == order[turns]])
     sizes, members = np.bincount(leaders, minlength=len(order)), members.combine_chunks()
-    yield Led(members, members, leaders, sizes, found.astype(np.float32))
+    for start in range(0, len(order), MEMBERS_AT_ONCE):
+        some = slice(start, start + MEMBERS_AT_ONCE)
+        yield Led(members[some], members, leaders[some], sizes, found[some].astype(np.float32))
 
 
 def _spill(members: pa.Table, key_file: IO[bytes], sketch_file: IO[bytes]) -> pa.Table:
@@ -68,21 +77,21 @@ def _mapped(file: IO[bytes]) -> Words:
 
 @kernel
 def _judge(
-    turns: tuple[int, int],
     order: Offsets,
     clusters: Values,
-    tiers: Values,
     keys: Words,
     sketches: Words,
     ends: Offsets,
     floor: float,
-    slots: Values,
     compared: Offsets,
     leaders: Offsets,
     found: NDArray[np.float64],
+    turns: Offsets,
+    tiers: Values,
+    slots: Values,
 ) -> None:
     """`slots` is a hash table from a cluster's keys to the turns of the survivors that have them."""
-    for turn in range(turns[0], turns[1]):
+    for turn in turns:
         row, best = order[turn], turn
         for band in range(keys.shape[1] if tiers[row] else 0):
             slot, tag = _home(clusters[row], keys[row, band], len(slots))

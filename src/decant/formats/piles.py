@@ -4,6 +4,8 @@ from collections.abc import Iterable, Iterator
 
 import pyarrow as pa
 
+STEP_BYTES = 1 << 20  # enough that the cost of a call is lost in that of the data
+
 
 class Pile:
     def __init__(self, capacity: int) -> None:
@@ -20,6 +22,12 @@ class Pile:
     def take(self) -> pa.Table:
         tables, self.tables, self._bytes = self.tables, [], 0
         return pa.concat_tables(tables).combine_chunks()
+
+
+def in_steps(table: pa.Table) -> Iterator[pa.Table]:
+    """Slices for work that makes several copies."""
+    rows = len(table) * STEP_BYTES // (table.nbytes + 1) + 1
+    return (table[start : start + rows] for start in range(0, len(table), rows))
 
 
 def gathered(tables: Iterable[pa.Table], capacity: int) -> Iterator[pa.Table]:

@@ -26,6 +26,7 @@ from decant.engine.plan import Task, plan_tasks, task_bytes
 from decant.engine.runner import Runner
 from decant.engine.summary import Summary
 from decant.formats.columns import PLACE
+from decant.formats.piles import in_steps
 from decant.recipes.recipe import Recipe
 from decant.tokenizing.encoding import Encoding
 
@@ -84,8 +85,9 @@ class _Round:
             if not pc.all(filled := pc.greater(pc.binary_length(texts["text"]).fill_null(0), 0)).as_py():
                 texts = texts.filter(filled)
             counts["without_text"] += len(batch) - len(texts)
-            if len(texts):
-                yield pa.table({KEY: shuffled(texts[PLACE], self.seed), TOKENS: self.encoding.encode(texts["text"])})
+            for part in in_steps(texts):
+                yield pa.table({KEY: shuffled(part[PLACE], self.seed), TOKENS: self.encoding.encode(part["text"])})
+            pa.default_memory_pool().release_unused()  # or the pages kept for reuse would outweigh all the rest
 
 
 def token_lengths(records: pa.Table, dtype: np.dtype) -> np.ndarray:

@@ -15,7 +15,8 @@ from decant.formats.token_files import Documents
 from decant.text.column import buffers
 from decant.tokenizing.drawing import KEY, TOKENS, Draw, token_lengths
 
-TOKENS_AT_ONCE = 8 << 20  # of all the streams of a mix together
+TOKENS_AT_ONCE = 4 << 20  # in the partitions of all the streams of a mix together
+_WINDOWS_PER_PARTITION = 8
 _PARTITIONS_PER_TASK = 16
 _LEAST_SHARE = 1 / 16  # smaller partitions would be mostly their neighbours' blocks
 _START = "start"
@@ -45,30 +46,34 @@ class Stream:
         if not 0 < position < self.tokens:
             return min(position, self.tokens)
         partition = self._partition_at(position)
-        starts = np.append(self._documents(partition)[_START], self.edges[partition + 1])
+        starts = np.append(self._documents(partition)[-1], self.edges[partition + 1])
         return int(starts[starts.searchsorted(position)])
 
     def read(self, cuts: Sequence[int]) -> Iterator[list[pa.Table]]:
         """For each two neighbouring positions, the documents that start from the one to before the other."""
-        held, held_partition = pa.table({}), -1
+        held = -1
         for start, stop in pairwise(cuts):
             parts = []
             for partition in range(self._partition_at(start), self._partition_at(stop - 1) + 1) if start < stop else ():
                 if self.edges[partition] == self.edges[partition + 1]:
                     continue
-                if partition != held_partition:
-                    held, held_partition = self._documents(partition), partition
-                first, last = np.asarray(held[_START]).searchsorted([start, stop])
-                parts += [held[first:last]] if first < last else []
+                if partition != held:
+                    records = pa.table({})  # let go before the next are read
+                    held, (records, order, starts) = partition, self._documents(partition)
+                due = slice(*starts.searchsorted([start, stop]))
+                if due.start < due.stop:
+                    parts.append(records.take(order[due]).append_column(_START, pa.array(starts[due])))
             yield parts
 
     def _partition_at(self, position: int) -> int:
         return int(self.edges.searchsorted(position, "right")) - 1
 
-    def _documents(self, partition: int) -> pa.Table:
-        records = pa.concat_tables(self.shuffle.read(partition)).combine_chunks().sort_by(KEY)
-        lengths = token_lengths(records, self.dtype)
-        return pa.table({TOKENS: records[TOKENS], _START: self.edges[partition] + np.cumsum(lengths) - lengths})
+    def _documents(self, partition: int) -> tuple[pa.Table, np.ndarray, np.ndarray]:
+        """The records as they were read, their order by key, and the position at which each of that order starts."""
+        records = pa.concat_tables(self.shuffle.read(partition)).combine_chunks()
+        order = np.argsort(np.asarray(records[KEY]), kind="stable")
+        lengths = token_lengths(records, self.dtype)[order]
+        return records, order, self.edges[partition] + np.cumsum(lengths) - lengths
 
 
 class Stretch(NamedTuple):
@@ -92,7 +97,7 @@ class Stretch(NamedTuple):
 def interleave(stretches: Sequence[Stretch]) -> Iterator[Documents]:
     """Each stretch's documents are spread evenly, so that any long run of tokens has the proportions of the whole."""
     dtype = stretches[0].stream.dtype
-    windows = sum(stretch.tokens for stretch in stretches) // TOKENS_AT_ONCE + 1
+    windows = sum(stretch.tokens for stretch in stretches) * _WINDOWS_PER_PARTITION // TOKENS_AT_ONCE + 1
     for window in zip(*(stretch.stream.read(stretch.cuts(windows)) for stretch in stretches), strict=True):
         parts = [(stretch, part) for stretch, tables in zip(stretches, window, strict=True) for part in tables]
         documents = [part[TOKENS].chunk(0) for _, part in parts]
