@@ -128,6 +128,17 @@ def test_a_script_with_no_spaces_and_no_segmenter_is_not_judged(settings_folder,
         decant.step("gopher_quality", gopher_below_avg_threshold="own")
 
 
+def test_a_step_reads_the_settings_again_when_it_is_prepared_again(settings_folder, settings_yaml):
+    step = build_step("language_rules", {"settings": settings_folder, "short": "mean_word_length < own"})
+    table, limits = pa.table({"text": ["я"], "language": ["ru"]}), []
+    for limit in (3, 4):
+        (settings_folder / "rus_Cyrl.yml").write_text(settings_yaml(min_avg_word_length=limit), encoding="utf-8")
+        step.prepare()
+        limits += step.apply(table).limit.tolist()
+    assert limits == [3, 4]
+    assert len(step.apply(table[:0]).reason) == 0
+
+
 def test_own_score_limits_hold_for_a_model_like_glotlid_only(prose, settings_folder, settings_yaml, tmp_path):
     fasttext, chance = pytest.importorskip("fasttext"), random.Random(0)
     lines = [f"__label__{name} {' '.join(chance.sample(prose[name].split(), 6))}\n" for name in SPACED * 60]

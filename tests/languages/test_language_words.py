@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from decant.errors import UsageError
-from decant.text import segmenters, words
+from decant.text import letters, segmenters
 from decant.text.language_names import broad_code, full_name, label_name, names_meant
 from decant.text.metrics import measure
 from decant.text.words import word_lists
@@ -96,7 +96,7 @@ def test_the_shortcut_for_plain_words_changes_nothing_and_neighbours_do_not_matt
     together = split(language, *documents), measure(pa.array(documents), names, language=language)
     assert ["".join(found).replace("\n", "") for found in together[0]] == ["".join(text.split()) for text in documents]
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(words, "_find_letters", lambda *_: None)
+        patch.setattr(letters, "_find", lambda *_: None)
         for row, text in enumerate(documents):
             assert split(language, text) == [together[0][row]]
             alone = measure(pa.array([text]), names, language=language)

@@ -91,12 +91,20 @@ def test_no_rules_and_no_rows():
         assert len(Rules(rules=table).apply(pa.table({"text": pa.array([], pa.string())})).reason) == 0
 
 
-def test_gopher_quality_reuses_the_words_of_gopher_repetition(monkeypatch):
+def test_gopher_quality_reuses_the_words_and_lines_of_gopher_repetition(monkeypatch):
     batch = Rules(rules=rule_tables()["gopher_repetition"]).apply(pa.table({"text": [PROSE]})).batch
     asked, measure = [], rules.measure
     monkeypatch.setattr(rules, "measure", lambda *given: asked.extend(given[1]) or measure(*given))
     assert Rules(rules=rule_tables()["gopher_quality"]).apply(batch).reason.to_pylist() == [None]
-    assert asked == ["bullet_lines", "ellipsis_lines"]
+    assert asked == []
+
+
+def test_metrics_follow_their_rows_through_a_filter_a_slice_and_a_join():
+    first, second = (Rules(rules=rule_tables()[name]) for name in ("gopher_repetition", "gopher_quality"))
+    batch = first.apply(pa.table({"text": ["one", "- two words", PROSE, "# # #"]})).batch
+    batch = pa.concat_tables([batch.slice(2), batch.filter([False, True, True, False])])
+    reused, fresh = (second.apply(given).measures for given in (batch, batch.select(["text"])))
+    assert [values.tolist() for values, _ in reused.values()] == [values.tolist() for values, _ in fresh.values()]
 
 
 def test_a_count_of_other_stop_words_is_not_reused():

@@ -115,6 +115,13 @@ def test_no_match_spans_two_documents():
     assert_as_stated(["the ..", ". of\r", "\nof", "the"])
 
 
+def test_words_and_lines_that_differ_in_one_byte_or_in_zeros_at_the_end_are_no_repeats():
+    lines = ["a" * size + end for size in range(1, 70) for end in ("", "b", "\0", "\0\0", "b" + "a" * (70 - size))]
+    found = measure(pa.array(["\n".join(lines), " ".join(f"x {line}" for line in lines)]), METRICS)
+    assert found["repeated_lines"].tolist() == [0, 0]
+    assert found["top_2gram_chars"][1] * found["chars"][1] == len("x a")
+
+
 def test_nulls_slices_and_empty_columns():
     column = pa.chunked_array([["skipped", None], [], ["two words"]], pa.string()).slice(1)
     measured = measure(column, METRICS)

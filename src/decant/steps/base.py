@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -32,7 +33,12 @@ class Outcome:
 
 def reasons(names: Sequence[str], codes: np.ndarray) -> pa.Array:
     """A `reason` column from indexes into `names`, where a negative one keeps the row."""
-    return pa.array(names, pa.string()).take(pa.array(codes, mask=codes < 0))
+    return _null_and(*names).take(pa.array(np.maximum(codes, -1) + 1))
+
+
+@lru_cache(maxsize=1 << 8)
+def _null_and(*names: str) -> pa.Array:
+    return pa.array([None, *names], pa.string())
 
 
 class Step(BaseModel):

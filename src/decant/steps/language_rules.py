@@ -1,13 +1,10 @@
 """A table of rules in which each language has its own words, stop words and limits."""
 
-import math
-from collections.abc import Iterator
-from functools import partial
+from functools import cached_property, partial
 from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
-from xxhash import xxh3_64_hexdigest
 
 from decant.errors import UsageError
 from decant.formats.columns import languages_of
@@ -16,7 +13,7 @@ from decant.formats.language_settings import ALL_LIMITS, FINEWEB_2, SettingsFile
 from decant.steps.any_language import without_published
 from decant.steps.base import Outcome, Provenance
 from decant.steps.language import Codes
-from decant.steps.rules import OWN, WORD_TOTALS, Rule, Rules
+from decant.steps.rules import FOR_LATER, OWN, Measured, Rule, Rules
 from decant.text.language_names import full_name, names_meant
 from decant.text.metrics import measure
 from decant.text.segmenters import has_words, require_words, segmenter_versions
@@ -24,16 +21,20 @@ from decant.text.segmenters import has_words, require_words, segmenter_versions
 NO_SETTINGS, NO_SEGMENTER = "no_language_settings", "no_word_segmenter"
 
 
-class _Group(NamedTuple):
-    language: str
-    stop_words: tuple[str, ...]
-    rows: np.ndarray
+class _Language(NamedTuple):
+    name: str
+    stop_words: tuple[str, ...] = ()
+    limits: np.ndarray = np.full(len(ALL_LIMITS), np.nan)
+    unfit: str | None = None  # why its documents cannot be judged
 
 
 class LanguageRules(Rules):
     """Remove a document for the first rule that is true of it. A limit of `own` is that of its language."""
 
-    word_totals: ClassVar[tuple[str, ...]] = (*WORD_TOTALS, "newlines_per_word")
+    for_later: ClassVar[tuple[str, ...]] = (
+        *FOR_LATER,
+        *("text_lines", "punctuated_lines", "repeated_text_line_chars", "newlines_per_word"),
+    )
 
     stop_words: tuple[str, ...] = ()
     """In place of each language's own."""
@@ -44,7 +45,7 @@ class LanguageRules(Rules):
 
     @classmethod
     def check_rule(cls, rule: Rule) -> None:
-        if math.isnan(rule.limit) and (rule.metric, rule.comparison) not in ALL_LIMITS:
+        if rule.is_own and (rule.metric, rule.comparison) not in ALL_LIMITS:
             known = ", ".join(map(" ".join, ALL_LIMITS))
             raise UsageError(f"Languages have no limit of their own for '{rule}'. '{OWN}' can follow: {known}.")
 
@@ -52,6 +53,7 @@ class LanguageRules(Rules):
         return self.model_copy(update={"settings": without_published(self.settings)})
 
     def prepare(self) -> Provenance:
+        self._already_read.clear()
         files = SettingsFiles(self.settings, download=True)
         meant = {code: names_meant(code, files.languages) for code in self.languages}
         if (lacking := [code for code, names in meant.items() if not names]) or not files.languages:
@@ -63,33 +65,50 @@ class LanguageRules(Rules):
         return {"settings": files.provenance(used)} | ({"segmenters": {"source": segmenters}} if segmenters else {})
 
     def apply(self, batch: pa.Table) -> Outcome:
-        own = dict(zip(ALL_LIMITS, np.full((len(ALL_LIMITS), len(batch)), np.nan), strict=True))
-        unfit = dict(zip((NO_SETTINGS, NO_SEGMENTER), np.zeros((2, len(batch)), bool), strict=True))
-        groups, files = [], SettingsFiles(self.settings)
-        for language, rows in self._rows_by_language(batch):
-            if not (settings := files.get(language)) or not has_words(language):
-                unfit[NO_SEGMENTER if settings else NO_SETTINGS][rows] = True
-                continue
-            groups.append(_Group(language, self.stop_words or settings.stopwords, rows))
-            for rule, limit in settings.limits().items():
-                own[rule][rows] = np.nan if limit is None else limit
-        return self._judge(self._with_metrics(batch, partial(_measured, batch["text"], groups)), own, unfit)
+        languages, which = self._languages_in(batch)
+        limits = np.array([each.limits for each in languages]).reshape(-1, len(ALL_LIMITS)).T.take(which, axis=1)
+        whys = [each.unfit for each in languages]
+        unfit = {why: (np.array(whys) == why)[which] for why in (NO_SETTINGS, NO_SEGMENTER) if why in whys}
+        batch, measured = self._with_metrics(batch, partial(self._measured, batch["text"], languages, which))
+        return self._judge(batch, measured, dict(zip(ALL_LIMITS, limits, strict=True)), unfit)
 
-    def _rows_by_language(self, batch: pa.Table) -> Iterator[tuple[str, np.ndarray]]:
-        """Rows that name no language are of the only one chosen."""
+    def _languages_in(self, batch: pa.Table) -> tuple[list[_Language], np.ndarray]:
+        """The languages, and each row's index among them. Rows that name none are of the only one chosen."""
         only = full_name(self.languages[0]) if len(self.languages) == 1 else None
-        if "language" not in batch.column_names and not only:
+        if not only and "language" not in batch.column_names:
             raise UsageError(
                 "Each language has its own limits, but the documents have no column 'language'. Let the step "
                 "'language' run first, or name their one language: --set language.languages=ru."
             )
-        encoded = languages_of(batch).fill_null(only or "").combine_chunks().dictionary_encode()
-        for number, code in enumerate(encoded.dictionary.tolist()):
-            yield full_name(code) or code, np.flatnonzero(np.asarray(encoded.indices) == number)
+        encoded = languages_of(batch).combine_chunks().dictionary_encode("encode")
+        codes = [only or "" if code is None else code for code in encoded.dictionary.tolist()]
+        return [self._language(full_name(code) or code) for code in codes], encoded.indices.to_numpy()
 
-    def _variant(self, metric: str) -> str:
-        choices = self.languages, self.settings, metric == "stop_words" and self.stop_words
-        return xxh3_64_hexdigest(repr(choices).encode())
+    def _language(self, name: str) -> _Language:
+        if (key := (self.settings, name)) not in self._already_read:
+            self._already_read[key] = _read_language(*key)
+        return self._already_read[key]
+
+    @cached_property
+    def _already_read(self) -> dict[tuple[tuple[str, ...], str], _Language]:
+        """By settings too, since copies of the step share it."""
+        return {}
+
+    def _measured(
+        self, texts: pa.ChunkedArray, languages: list[_Language], which: np.ndarray, names: list[str]
+    ) -> Measured:
+        values = np.full((len(names), len(texts)), np.nan)
+        for number, language in enumerate(languages):
+            if not language.unfit:
+                rows = slice(None) if len(languages) == 1 else which == number
+                chosen = texts if len(languages) == 1 else texts.filter(rows)
+                values[:, rows] = [
+                    *measure(chosen, names, self.stop_words or language.stop_words, language.name).values()
+                ]
+        return dict(zip(names, values, strict=True))
+
+    def _variant(self) -> object:
+        return self.languages, self.settings, self.stop_words
 
     def _lacks_settings(self, codes: list[str]) -> UsageError:
         code, where = codes[0] if codes else "LANGUAGE", ",".join(["settings", *self.settings])
@@ -104,10 +123,7 @@ class LanguageRules(Rules):
         )
 
 
-def _measured(texts: pa.ChunkedArray, groups: list[_Group], names: list[str]) -> dict[str, np.ndarray]:
-    values = dict(zip(names, np.full((len(names), len(texts)), np.nan), strict=True))
-    for language, stop_words, rows in groups if names else ():
-        chosen = texts if len(rows) == len(texts) else texts.take(rows)
-        for name, found in measure(chosen, names, stop_words, language).items():
-            values[name][rows] = found
-    return values
+def _read_language(sources: tuple[str, ...], name: str) -> _Language:
+    if not (settings := SettingsFiles(sources).get(name)) or not has_words(name):
+        return _Language(name, unfit=NO_SEGMENTER if settings else NO_SETTINGS)
+    return _Language(name, settings.stopwords, np.array(list(map(settings.limits().get, ALL_LIMITS)), np.float64))

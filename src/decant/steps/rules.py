@@ -14,7 +14,7 @@ from pydantic import field_validator, model_validator
 from xxhash import xxh3_64_hexdigest
 
 from decant.errors import UsageError
-from decant.formats.columns import METRIC, with_column
+from decant.formats.columns import METRIC
 from decant.steps.base import LocalStep, Outcome, reasons
 from decant.text.metrics import ENGLISH_STOP_WORDS, find_metric, measure
 
@@ -23,11 +23,13 @@ __all__ = ["ENGLISH_STOP_WORDS", "Rule", "Rules"]
 OWN = "own"  # in place of a limit: that of the document's language
 _COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _RULE = re.compile(r"(\w+)\s*([<>]=?)\s*(\S+)")
-# Nearly free once the words are split. A step that counts n-grams leaves them for gopher_quality.
-WORD_TOTALS = (
-    *("real_words", "mean_word_length", "alphabetic_words"),
-    *("hashes_per_word", "ellipses_per_word", "stop_words"),
+# Cheap once words and lines are split. A step that counts n-grams leaves them for gopher_quality.
+FOR_LATER = (
+    *("real_words", "mean_word_length", "alphabetic_words", "stop_words"),
+    *("hashes_per_word", "ellipses_per_word", "bullet_lines", "ellipsis_lines"),
 )
+
+Measured = dict[str, np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,6 @@ class Rule:
     limit: float  # NaN for `OWN`
 
     @classmethod
-    @lru_cache(maxsize=1 << 10)
     def parse(cls, text: str) -> Self:
         if not (parts := _RULE.fullmatch(text.strip())):
             raise UsageError(f"'{text}' is no rule. Write a metric, one of < <= > >= and a number: real_words < 50.")
@@ -52,8 +53,12 @@ class Rule:
             raise UsageError(f"The limit in the rule '{text}' must be a number, such as 50 or 0.25.")
         return cls(parts[1], parts[2], limit)
 
+    @property
+    def is_own(self) -> bool:
+        return math.isnan(self.limit)
+
     def __str__(self) -> str:
-        limit = OWN if math.isnan(self.limit) else str(self.limit).removesuffix(".0")
+        limit = OWN if self.is_own else str(self.limit).removesuffix(".0")
         return f"{self.metric} {self.comparison} {limit}"
 
     def removes(self, values: np.ndarray) -> np.ndarray:
@@ -63,7 +68,7 @@ class Rule:
 class Rules(LocalStep):
     """Remove a document for the first rule that is true of it."""
 
-    word_totals: ClassVar[tuple[str, ...]] = WORD_TOTALS
+    for_later: ClassVar[tuple[str, ...]] = FOR_LATER
 
     rules: dict[str, str]
     """For each reason, in order, a rule such as `real_words < 50`."""
@@ -89,45 +94,60 @@ class Rules(LocalStep):
 
     @classmethod
     def check_rule(cls, rule: Rule) -> None:
-        if math.isnan(rule.limit):
+        if rule.is_own:
             raise UsageError(f"The limit in the rule '{rule}' must be a number. '{OWN}' needs use: language_rules.")
 
     def apply(self, batch: pa.Table) -> Outcome:
-        batch = self._with_metrics(batch, lambda names: measure(batch["text"], names, self.stop_words))
-        return self._judge(batch, {}, {})
+        batch, measured = self._with_metrics(batch, lambda names: measure(batch["text"], names, self.stop_words))
+        return self._judge(batch, measured, {}, {})
 
     def _judge(
-        self, batch: pa.Table, own: Mapping[tuple[str, str], np.ndarray], unfit: Mapping[str, np.ndarray]
+        self,
+        batch: pa.Table,
+        measured: Measured,
+        own: Mapping[tuple[str, str], np.ndarray],
+        unfit: Mapping[str, np.ndarray],
     ) -> Outcome:
         """`own` has each row's limits, by metric and comparison. `unfit` has the rows to remove unjudged, by reason."""
-        codes = np.full(len(batch), -1)
-        for code, rows in enumerate(unfit.values(), len(self.rules)):
-            codes[rows & (codes < 0)] = code
-        value, limit = np.full((2, len(batch)), np.nan)
         measures: dict[str, tuple[np.ndarray, Any]] = {}
-        for code, (reason, text) in enumerate(self.rules.items()):
-            rule = Rule.parse(text)
-            measured = batch[self._column(rule.metric)].to_numpy()
-            limits = own[rule.metric, rule.comparison] if math.isnan(rule.limit) else rule.limit
-            measures[reason] = measured, limits
-            removed = _COMPARISONS[rule.comparison](measured, limits) & (codes < 0)
-            codes[removed], value[removed] = code, measured[removed]
-            np.copyto(limit, limits, where=removed)
+        codes = np.full(len(batch), -1)
+        value, limit = np.full((2, len(batch)), np.nan)
+        for code, rows in enumerate(unfit.values(), len(self.rules)):
+            codes[rows] = code
+        undecided = codes < 0
+        for code, (reason, rule) in enumerate(zip(self.rules, _parsed(*self.rules.values()), strict=True)):
+            values, limits = measured[rule.metric], own[rule.metric, rule.comparison] if rule.is_own else rule.limit
+            measures[reason] = values, limits
+            (removed,) = (_COMPARISONS[rule.comparison](values, limits) & undecided).nonzero()
+            if len(removed):
+                codes[removed], value[removed], undecided[removed] = code, values[removed], False
+                limit[removed] = limits[removed] if isinstance(limits, np.ndarray) else limits
         why = reasons([*self.rules, *unfit], codes)
         return Outcome(batch=batch, reason=why, value=value, limit=limit, measures=measures)
 
-    def _with_metrics(self, batch: pa.Table, measured: Callable[[list[str]], dict[str, np.ndarray]]) -> pa.Table:
-        names = [Rule.parse(rule).metric for rule in self.rules.values()]
+    def _with_metrics(self, batch: pa.Table, measuring: Callable[[list[str]], Measured]) -> tuple[pa.Table, Measured]:
+        """What earlier steps have not measured joins the batch as one column, whose name lists the metrics."""
+        prefix = METRIC + xxh3_64_hexdigest(repr(self._variant()).encode())
+        known: Measured = {}
+        for column in batch.column_names:
+            if column.startswith(prefix):
+                names = column.split()[1:]
+                rows = np.asarray(batch[column].combine_chunks().flatten()).reshape(-1, len(names))
+                known |= zip(names, rows.T, strict=True)
+        names = [rule.metric for rule in _parsed(*self.rules.values()) if rule.metric not in known]
         if any("gram_" in name for name in names):
-            names += self.word_totals
-        present = batch.column_names
-        for name, values in measured([name for name in names if self._column(name) not in present]).items():
-            batch = with_column(batch, self._column(name), pa.array(values))
-        return batch
+            names += [name for name in self.for_later if name not in known]
+        if not names:
+            return batch, known
+        new = measuring(list(dict.fromkeys(names)))
+        rows = pa.FixedSizeListArray.from_arrays(pa.array(np.array([*new.values()]).T.ravel()), len(new))
+        return batch.append_column(" ".join([prefix, *new]), rows), known | new
 
-    def _column(self, metric: str) -> str:
-        return METRIC + metric + self._variant(metric)
+    def _variant(self) -> object:
+        """Steps that differ in this measure in different ways, and share no metrics."""
+        return self.stop_words
 
-    def _variant(self, metric: str) -> str:
-        """Steps that measure a metric in different ways must not share it."""
-        return xxh3_64_hexdigest(repr(self.stop_words).encode()) if metric == "stop_words" else ""
+
+@lru_cache(maxsize=1 << 8)
+def _parsed(*rules: str) -> tuple[Rule, ...]:
+    return tuple(map(Rule.parse, rules))

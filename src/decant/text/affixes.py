@@ -6,13 +6,15 @@ Each rule looks at `data[start:stop]`, a stretch without white space, and answer
 from decant.kernels import helper, inline
 from decant.text.column import Bytes
 from decant.text.english import Trait, Traits
+from decant.text.spans import key_of
 from decant.text.spelling import Habit
 from decant.text.utf8 import char_before, read_char
-from decant.text.vocabulary import Vocabulary, index_of, word_key
+from decant.text.vectors import bytes_between, lowest_bit
+from decant.text.vocabulary import Vocabulary, index_of
 
 _DOT, _COMMA, _HYPHEN, _PLUS, _STAR, _CARET, _TILDE, _APOSTROPHE, _DOLLAR = b".,-+*^~'$"
 _COLON, _SLASH, _LESS, _GREATER, _EQUALS, _AT, _UNDERSCORE, _QUESTION, _HASH = b":/<>=@_?#"
-_SMALL_S, _CAPITAL_S, _CAPITAL_U, _CAPITAL_A, _CAPITAL_C = b"sSUAC"
+_SMALL_S, _CAPITAL_S, _CAPITAL_U, _CAPITAL_A, _CAPITAL_C, _ZERO, _NINE = b"sSUAC09"
 _ELLIPSIS, _EN_DASH, _EM_DASH, _CURLY_APOSTROPHE = map(ord, "…–—’")
 
 _LONGEST_UNIT = 5
@@ -78,9 +80,13 @@ def suffix_size(data: Bytes, start: int, stop: int, traits: Traits, units: Vocab
         return stop - previous
     if traits[before] & Trait.DIGIT and (code == _PLUS or traits[code] & Trait.CURRENCY):
         return stop - last
-    for at in range(max(start + 1, stop - _LONGEST_UNIT), stop):
-        if traits[data[at - 1]] & Trait.DIGIT and index_of(units, word_key(data, at, stop)) >= 0:
+    first = max(start, stop - _LONGEST_UNIT - 1)
+    digits = bytes_between(data, first, _ZERO, _NINE, 0) & ((1 << stop - 1 - first) - 1)
+    while digits:
+        at = first + lowest_bit(digits) + 1
+        if index_of(units, key_of(data, at, stop)) >= 0:
             return stop - at
+        digits &= digits - 1
     return 0
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -20,6 +20,12 @@ from decant.text.words import Words, split_words
 if TYPE_CHECKING:
     from decant.text.dclm_documents import DclmDocuments
     from decant.text.profile import Profile
+
+
+class WordTotals(NamedTuple):
+    real: Offsets
+    real_chars: Offsets
+    with_letters: Offsets
 
 
 @dataclass(frozen=True)
@@ -57,7 +63,7 @@ class Documents:
 
     @cached_property
     def word_count(self) -> Offsets:
-        return np.diff(self.words.bounds)
+        return self.words.bounds[1:] - self.words.bounds[:-1]
 
     @cached_property
     def ngram_chars(self) -> Offsets:
@@ -78,46 +84,43 @@ class Documents:
     def sentences(self) -> Offsets:
         return count_sentences(self.text.data, self.words)
 
-    def real_words(self) -> tuple[Offsets, Offsets]:
-        """Their number and their characters."""
-        return self._words_with(Trait.REAL)
-
-    def words_with_letters(self) -> Offsets:
-        return self._words_with(Trait.LETTER)[0]
+    @cached_property
+    def word_totals(self) -> WordTotals:
+        totals = WordTotals(*np.empty((len(WordTotals._fields), len(self.text.starts)), np.int64))
+        _total_words(self.words, totals)
+        return totals
 
     def distinct_stop_words(self) -> Offsets:
-        counts = np.zeros_like(self.text.starts)
-        last_seen_in = np.full(len(self.stop_word_list), -1)
+        counts = np.empty_like(self.text.starts)
+        last_seen_in = np.full(len(self.stop_word_list) + 1, -1)
         _count_distinct(self.words, _vocabulary(self.stop_word_list), last_seen_in, counts)
         return counts
-
-    def _words_with(self, trait: Trait) -> tuple[Offsets, Offsets]:
-        counts, chars = np.empty_like(self.text.starts), np.empty_like(self.text.starts)
-        _total_words(self.words, trait.value, counts, chars)
-        return counts, chars
 
 
 _vocabulary = lru_cache(maxsize=16)(vocabulary)
 
 
 @kernel
-def _total_words(words: Words, trait: int, counts: Offsets, chars: Offsets) -> None:
-    for document in range(len(counts)):
-        count = total = 0
+def _total_words(words: Words, totals: WordTotals) -> None:
+    for document in range(len(totals.real)):
+        real = real_chars = with_letters = 0
         for word in range(np.uint64(words.bounds[document]), np.uint64(words.bounds[document + 1])):
-            chosen = words.traits[word] & trait != 0
-            count += chosen
-            total += chosen * words.chars[word]
-        counts[document], chars[document] = count, total
+            is_real = words.traits[word] & Trait.REAL != 0
+            real, real_chars = real + is_real, real_chars + is_real * words.chars[word]
+            with_letters += words.traits[word] & Trait.LETTER != 0
+        totals.real[document], totals.real_chars[document] = real, real_chars
+        totals.with_letters[document] = with_letters
 
 
 @kernel
 def _count_distinct(words: Words, wanted: Vocabulary, last_seen_in: Offsets, counts: Offsets) -> None:
+    """`last_seen_in` starts with an entry for all other words, which spares a branch."""
     for document in range(len(counts)):
-        for word in range(words.bounds[document], words.bounds[document + 1]):
-            index = index_of(wanted, words.keys[word])
-            if index >= 0 and last_seen_in[index] != document:
-                last_seen_in[index] = document
-                counts[document] += 1
-                if counts[document] == len(last_seen_in):
-                    break
+        count, last_seen_in[0] = 0, document
+        for word in range(np.uint64(words.bounds[document]), np.uint64(words.bounds[document + 1])):
+            entry = np.uint64(index_of(wanted, words.keys[word]) + 1)
+            count += last_seen_in[entry] != document
+            last_seen_in[entry] = document
+            if count == len(wanted.keys):
+                break
+        counts[document] = count

@@ -1,32 +1,36 @@
 """Lines and paragraphs. The published filters do not agree on what a line is, so there are two ways to split."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from decant.kernels import inline, kernel
 from decant.text.column import Bytes, Offsets
-from decant.text.spans import PADDING, Parts, Spans
+from decant.text.spans import PADDING, Parts, Spans, scratch
 from decant.text.vectors import WIDTH, bytes_between, count_bits, lowest_bit
+
+Places = NDArray[np.int32]
 
 _NEWLINE, _RETURN = b"\n\r"
 
 
 def split_at_newlines(documents: Spans, at_least: int) -> Parts:
     """Split at each run of `at_least` or more newlines, as `re.split` does."""
-    starts, stops, bounds = _room_for_parts(documents)
-    _split_at_newlines(documents.data, documents.starts, documents.stops, at_least, starts, stops, bounds)
+    breaks, starts, stops, bounds = _breaks_and_room(documents)
+    _split_at_newlines(documents.data, documents.starts, documents.stops, breaks, at_least, starts, stops, bounds)
     return Parts(Spans(documents.data, starts[: bounds[-1]], stops[: bounds[-1]]), bounds)
 
 
 def split_lines(documents: Spans) -> Parts:
     """As `str.splitlines`, with each line stripped."""
-    starts, stops, bounds = _room_for_parts(documents)
-    _split_lines(documents.data, documents.starts, documents.stops, starts, stops, bounds)
+    breaks, starts, stops, bounds = _breaks_and_room(documents)
+    _split_lines(documents.data, documents.starts, documents.stops, breaks, starts, stops, bounds)
     return Parts(Spans(documents.data, starts[: bounds[-1]], stops[: bounds[-1]]).stripped, bounds)
 
 
-def _room_for_parts(documents: Spans) -> tuple[Offsets, Offsets, Offsets]:
-    most = _count_breaks(documents.data) + len(documents.starts)
-    return np.empty(most, np.int64), np.empty(most, np.int64), np.zeros(len(documents.starts) + 1, np.int64)
+def _breaks_and_room(documents: Spans) -> tuple[Places, Offsets, Offsets, Offsets]:
+    breaks = scratch(len(documents.data), np.int32)
+    most = _find_breaks(documents.data, breaks) + len(documents.starts)
+    return breaks, np.empty(most, np.int64), np.empty(most, np.int64), np.zeros(len(documents.starts) + 1, np.int64)
 
 
 @inline
@@ -39,50 +43,62 @@ def _breaks(data: Bytes, at: int) -> int:
 
 
 @kernel
-def _count_breaks(data: Bytes) -> int:
+def _find_breaks(data: Bytes, breaks: Places) -> int:
+    """Returns their number. The end of the data follows the last."""
     count = 0
     for at in range(0, len(data) - PADDING, WIDTH):
-        count += count_bits(_breaks(data, at))
+        found, index = _breaks(data, at), np.uint64(count)
+        count += count_bits(found)
+        while True:
+            # Two are written whether they exist or not, which spares most stretches a branch.
+            rest = found & found - 1
+            breaks[index], breaks[index + np.uint64(1)] = at + lowest_bit(found), at + lowest_bit(rest)
+            found, index = rest & rest - 1, index + np.uint64(2)
+            if not found:
+                break
+    breaks[count] = len(data)
     return count
 
 
 @kernel
 def _split_at_newlines(
-    data: Bytes, firsts: Offsets, ends: Offsets, at_least: int, starts: Offsets, stops: Offsets, bounds: Offsets
+    data: Bytes,
+    firsts: Offsets,
+    ends: Offsets,
+    breaks: Places,
+    at_least: int,
+    starts: Offsets,
+    stops: Offsets,
+    bounds: Offsets,
 ) -> None:
-    part = 0
+    part = index = 0
     for document in range(len(firsts)):
-        at, end = firsts[document], ends[document]
-        starts[part] = at
-        while at < end:
-            newlines = bytes_between(data, at, _NEWLINE, _NEWLINE, 0)
-            if not newlines:
-                at += WIDTH
-                continue
-            at = run = at + lowest_bit(newlines)
-            while at < end and data[at] == _NEWLINE:
-                at += 1
-            if at - run >= at_least:
-                stops[part] = run
-                part += 1
-                starts[part] = at
-        stops[part] = end
+        start, end, run = firsts[document], ends[document], 0
+        while breaks[index] < end:
+            at, index = breaks[index], index + 1
+            if at >= start and data[at] == _NEWLINE:
+                run += 1
+                ends_run = (data[at + 1] != _NEWLINE) | (at + 1 == end)
+                splits = ends_run & (run >= at_least)
+                starts[part], stops[part] = start, at + 1 - run
+                part, start, run = part + splits, at + 1 if splits else start, 0 if ends_run else run
+        starts[part], stops[part] = start, end
         part += 1
         bounds[document + 1] = part
 
 
 @kernel
-def _split_lines(data: Bytes, firsts: Offsets, ends: Offsets, starts: Offsets, stops: Offsets, bounds: Offsets) -> None:
-    line = 0
+def _split_lines(
+    data: Bytes, firsts: Offsets, ends: Offsets, breaks: Places, starts: Offsets, stops: Offsets, bounds: Offsets
+) -> None:
+    line = index = 0
     for document in range(len(firsts)):
         at, end = firsts[document], ends[document]
         while at < end:
-            starts[line] = at
-            while at < end and not _breaks(data, at):
-                at += WIDTH
-            at = min(at + lowest_bit(_breaks(data, at)), end) if at < end else end
-            stops[line] = at
-            line += 1
+            while breaks[index] < at:
+                index += 1
+            starts[line], stops[line] = at, min(breaks[index], end)
+            at, line, index = stops[line], line + 1, index + (breaks[index] < end)
             lead = data[at]
             at += 3 if lead == 0xE2 else 2 if lead == 0xC2 or (lead == _RETURN and data[at + 1] == _NEWLINE) else 1
         bounds[document + 1] = line

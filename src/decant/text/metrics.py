@@ -47,21 +47,18 @@ def _short_lines(most: int) -> Metric:
     )
 
 
-def _mean_real_word_length(docs: "Documents") -> np.ndarray:
-    count, chars = docs.real_words()
-    return chars / count
-
-
 METRICS = {
     "chars": Metric("Unicode characters", lambda docs: docs.text.chars),
     "words": Metric("words, each punctuation mark being one", lambda docs: docs.word_count),
-    "real_words": Metric("words that are not only punctuation", lambda docs: docs.real_words()[0]),
+    "real_words": Metric("words that are not only punctuation", lambda docs: docs.word_totals.real),
     "sentences": Metric("sentences", lambda docs: docs.sentences()),
     "text_lines": Metric("lines that are not blank", lambda docs: docs.text_lines.number),
     "stop_words": Metric("how many different stop words occur", lambda docs: docs.distinct_stop_words()),
-    "mean_word_length": Metric("characters per real word", _mean_real_word_length),
+    "mean_word_length": Metric(
+        "characters per real word", lambda docs: docs.word_totals.real_chars / docs.word_totals.real
+    ),
     "alphabetic_words": Metric(
-        "share of words that contain a letter", lambda docs: docs.words_with_letters() / docs.word_count
+        "share of words that contain a letter", lambda docs: docs.word_totals.with_letters / docs.word_count
     ),
     "hashes_per_word": Metric("'#' per word", lambda docs: docs.text.count("#") / docs.word_count),
     "ellipses_per_word": Metric(
@@ -106,6 +103,8 @@ METRICS = {
 
 
 def find_metric(name: str) -> Metric:
+    if name in METRICS:
+        return METRICS[name]
     if short := _SHORT_LINES.fullmatch(name):
         return _short_lines(int(short[1]))
     from decant.text.dclm_metrics import DCLM_METRICS

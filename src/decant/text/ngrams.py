@@ -36,7 +36,7 @@ class Grams(NamedTuple):
 
 def repeated_chars(words: Words) -> Offsets:
     """Row n has, per document, the characters in the commonest n-gram up to `LONGEST_TOP`, then in repeated ones."""
-    most = int(np.diff(words.bounds).max(initial=1))
+    most = int((words.bounds[1:] - words.bounds[:-1]).max(initial=1))
     grams = Grams(*(scratch(most, kind) for kind in (np.uint32, np.uint64, np.uint32, np.uint32)))
     chars = np.zeros((LONGEST + 1, len(words.bounds) - 1), np.int64)
     _measure(words, grams, scratch(max(SPARSE_SLOTS, 4 * most), np.uint32), chars)
@@ -55,6 +55,8 @@ def _measure(words: Words, grams: Grams, table: _Indexes, chars: Offsets) -> Non
             else:
                 chars[n, document] = _repeat_chars(words, grams, size, n)
             size = lengthen_grams(words, grams, size, n)
+            if not size and n >= LONGEST_TOP:
+                break
 
 
 @inline

@@ -9,13 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from decant.kernels import helper, kernel
+from decant.kernels import helper, inline, kernel
 from decant.text.column import Bytes, Offsets
+from decant.text.hashing import hash_bytes, load_eight, mix64
 from decant.text.spans import CASE_BIT, Spans, scratch
 from decant.text.unicode import CATEGORIES, Flag, categories, flags
 from decant.text.utf8 import read_char
 from decant.text.vectors import bytes_between, lowest_bit
-from decant.text.vocabulary import word_key
 from decant.text.words import Words
 
 _BLANK, _SMALL_A, _SMALL_Z = b" az"
@@ -94,10 +94,21 @@ def _split(data: Bytes, starts: Offsets, stops: Offsets, grammar: _Grammar, punc
                 wanted, following = kind <= _Kind.IDEOGRAPH or (punctuation and kind != _Kind.SPACE), end
             if wanted:
                 words.starts[count], words.chars[count], words.traits[count] = at, chars, 0
-                words.keys[count] = word_key(data, at, end)
+                words.keys[count] = _key(data, at, end)
                 count += 1
             at = following
         words.bounds[text + 1] = count
+
+
+@inline
+def _key(data: Bytes, start: int, stop: int) -> np.uint64:
+    """The false positives of the step `bloom` follow from these values, so they do not change."""
+    size = stop - start
+    if size > 16:
+        return hash_bytes(data, start, stop)
+    head = min(size, 8)
+    beyond = np.uint64(64 - 8 * head & 63)  # shifts out the bytes after a short word
+    return mix64((load_eight(data, start) << beyond) + np.uint64(size)) ^ load_eight(data, stop - head) << beyond
 
 
 @helper

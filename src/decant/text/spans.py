@@ -2,19 +2,19 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
 from decant.errors import DecantError
-from decant.kernels import helper, kernel
+from decant.kernels import helper, inline, kernel
 from decant.text.column import Bytes, Column, Offsets, buffers, strings
-from decant.text.hashing import hash_bytes
+from decant.text.hashing import load_eight, mix64
 from decant.text.unicode import Flag, flags
 from decant.text.utf8 import char_before, read_char
-from decant.text.vectors import WIDTH, bytes_between, count_bits, highest_bit, lowest_bit
+from decant.text.vectors import WIDTH, bytes_between, count_bits, hash_vector, highest_bit, lowest_bit
 
 Mask = NDArray[np.bool_]
 
@@ -59,10 +59,8 @@ class Spans:
 
     def count(self, phrase: str, *, any_case: bool = False) -> Offsets:
         """As `str.count`. `any_case` applies to ASCII letters."""
-        pattern = np.array(bytearray(phrase.encode()))
-        set_bits = np.array([CASE_BIT * (any_case and bytes([byte]).isalpha()) for byte in pattern], np.uint8)
-        counts = np.zeros_like(self.starts)
-        _count_matches(self.data, self.starts, self.stops, pattern | set_bits, set_bits, counts)
+        counts = np.zeros(len(self.starts), np.int64)
+        _count_matches(self.data, self.starts, self.stops, *_pattern(phrase, any_case), counts)
         return counts
 
     def contains(self, phrases: Iterable[str]) -> Mask:
@@ -70,20 +68,15 @@ class Spans:
         return sum((self.count(phrase, any_case=True) for phrase in phrases), np.zeros_like(self.starts)) > 0
 
     def starts_with(self, *phrases: str) -> Mask:
-        return np.logical_or.reduce([self._holds(text, self.starts) for text in map(str.encode, phrases)])
+        """Phrases have at most 8 bytes, as in `ends_with`."""
+        return _hold(self.data, self.starts, self.stops, _packed(phrases), False, np.zeros(len(self.starts), np.bool_))
 
     def ends_with(self, *phrases: str) -> Mask:
-        return np.logical_or.reduce([self._holds(text, self.stops - len(text)) for text in map(str.encode, phrases)])
+        return _hold(self.data, self.starts, self.stops, _packed(phrases), True, np.zeros(len(self.starts), np.bool_))
 
     def ends_in(self, flag: Flag) -> Mask:
         """Whether the last character has this flag."""
-        return flags()[_last_chars(self.data, self.starts, self.stops, np.zeros_like(self.starts))] & flag.value != 0
-
-    def _holds(self, text: bytes, at: Offsets) -> Mask:
-        found = self.stops - self.starts >= len(text)
-        for index, byte in enumerate(text):
-            found &= self.data[at + index] == byte
-        return found
+        return _end_in(self.data, self.starts, self.stops, flags(), flag.value, np.zeros(len(self.starts), np.bool_))
 
 
 @dataclass(frozen=True)
@@ -95,7 +88,7 @@ class Parts:
 
     @property
     def number(self) -> Offsets:
-        return np.diff(self.bounds)
+        return self.bounds[1:] - self.bounds[:-1]
 
     def only(self, chosen: Mask) -> "Parts":
         if chosen.all():
@@ -103,16 +96,14 @@ class Parts:
         return Parts(self.spans[chosen], np.searchsorted(np.flatnonzero(chosen), self.bounds))
 
     def total(self, values: np.ndarray) -> Offsets:
-        """Each document's sum of a value that is given per span."""
-        totals, filled = np.zeros(len(self.bounds) - 1, np.result_type(values, np.int64)), self.number > 0
-        totals[filled] = np.add.reduceat(values, self.bounds[:-1][filled], dtype=totals.dtype)
-        return totals
+        """Each document's sum of a whole number that is given per span."""
+        return _total(values.astype(np.int64, copy=False), self.bounds, np.empty(len(self.bounds) - 1, np.int64))
 
     @cached_property
     def repeated(self) -> Mask:
         """Whether the same text came earlier in the same document. White space alone is no repeat."""
         repeated = np.zeros(len(self.spans.starts), np.bool_)
-        slots = max(_SPARSE_SLOTS, 2 * self.number.max(initial=0))
+        slots = max(_SPARSE_SLOTS, 2 * len(repeated))
         tables = scratch(slots, np.uint64), scratch(slots, np.uint8)
         _mark_repeats(self.spans.data, self.spans.starts, self.spans.stops, self.bounds, *tables, repeated)
         return repeated & ~self.spans.blank
@@ -132,10 +123,11 @@ def padded(data: Bytes, offsets: Offsets) -> Spans:
 def document_blocks(column: Column) -> Iterator[Spans]:
     """A text column as one or more blocks of whole documents, in which CRLF is one newline."""
     data, offsets = buffers(column)
-    if (longest := np.diff(offsets).max(initial=0)) > LONGEST_DOCUMENT:
+    if len(data) > LONGEST_DOCUMENT and (longest := np.diff(offsets).max()) > LONGEST_DOCUMENT:
         raise DecantError(f"A document has {longest:,} bytes; the filters take at most {LONGEST_DOCUMENT:,}. Split it.")
+    firsts = offsets[:-1].searchsorted(np.arange(BLOCK_BYTES, len(data), BLOCK_BYTES)).tolist()
     first = 0
-    for stop in [*np.flatnonzero(np.diff((offsets[:-1] - offsets[0]) // BLOCK_BYTES)) + 1, len(offsets) - 1]:
+    for stop in dict.fromkeys([*firsts, len(offsets) - 1]):
         yield _with_plain_newlines(padded(data, offsets[first : stop + 1]))
         first = stop
 
@@ -148,15 +140,63 @@ def _with_plain_newlines(block: Spans) -> Spans:
     return padded(*buffers(pc.replace_substring(strings(block.data, np.append(0, block.stops)), "\r\n", "\n")))
 
 
+@lru_cache(maxsize=1 << 10)
+def _pattern(phrase: str, any_case: bool) -> tuple[Bytes, Bytes]:
+    """Its bytes, and the bits to set in a text before comparing."""
+    pattern = np.array(bytearray(phrase.encode()))
+    set_bits = np.array([CASE_BIT * (any_case and bytes([byte]).isalpha()) for byte in pattern], np.uint8)
+    return pattern | set_bits, set_bits
+
+
+@lru_cache(maxsize=1 << 6)
+def _packed(phrases: tuple[str, ...]) -> NDArray[np.uint64]:
+    """Rows of the bytes as a number, and their size."""
+    return np.array([(int.from_bytes(text, "little"), len(text)) for text in map(str.encode, phrases)], np.uint64)
+
+
+@inline
+def key_of(data: Bytes, start: int, stop: int) -> np.uint64:
+    """A hash that takes no branch on the length of an ordinary word. The data must be padded."""
+    key = np.uint64(stop - start) << np.uint64(32)
+    while stop - start > WIDTH:
+        key, start = mix64(key + hash_vector(data, start, WIDTH)), start + WIDTH
+    return key + hash_vector(data, start, stop - start)
+
+
+@inline
+def chars_in(data: Bytes, start: int, stop: int) -> int:
+    count = 0
+    while stop - start > WIDTH:
+        count, start = count + WIDTH - count_bits(bytes_between(data, start, 0x80, 0xBF, 0)), start + WIDTH
+    return count + count_bits(~bytes_between(data, start, 0x80, 0xBF, 0) & ((1 << stop - start) - 1))
+
+
+@kernel
+def _total(values: Offsets, bounds: Offsets, totals: Offsets) -> Offsets:
+    for document in range(len(totals)):
+        total = 0
+        for span in range(np.uint64(bounds[document]), np.uint64(bounds[document + 1])):
+            total += values[span]
+        totals[document] = total
+    return totals
+
+
+@kernel
+def _hold(data: Bytes, starts: Offsets, stops: Offsets, phrases: np.ndarray, at_end: bool, found: Mask) -> Mask:
+    for phrase in range(len(phrases)):
+        size = int(np.int64(phrases[phrase, 1]))
+        beyond = np.uint64(64 - 8 * size)
+        wanted = phrases[phrase, 0] << beyond
+        for span in range(len(starts)):
+            at = max(stops[span] - size, 0) if at_end else starts[span]
+            found[span] |= (load_eight(data, at) << beyond == wanted) & (stops[span] - starts[span] >= size)
+    return found
+
+
 @kernel
 def _count_chars(data: Bytes, starts: Offsets, stops: Offsets, counts: Offsets) -> Offsets:
     for span in range(len(starts)):
-        at, stop = starts[span], stops[span]
-        count = stop - at
-        while at + WIDTH < stop:
-            count -= count_bits(bytes_between(data, at, 0x80, 0xBF, 0))
-            at += WIDTH
-        counts[span] = count - count_bits(bytes_between(data, at, 0x80, 0xBF, 0) & ((1 << stop - at) - 1))
+        counts[span] = chars_in(data, starts[span], stops[span])
     return counts
 
 
@@ -191,11 +231,11 @@ def _find_blanks(data: Bytes, starts: Offsets, stops: Offsets, flags: np.ndarray
 
 
 @kernel
-def _last_chars(data: Bytes, starts: Offsets, stops: Offsets, codes: Offsets) -> Offsets:
+def _end_in(data: Bytes, starts: Offsets, stops: Offsets, flags: np.ndarray, flag: int, found: Mask) -> Mask:
     for span in range(len(starts)):
         if starts[span] < stops[span]:
-            codes[span] = read_char(data, char_before(data, stops[span]))[0]
-    return codes
+            found[span] = flags[read_char(data, char_before(data, stops[span]))[0]] & flag != 0
+    return found
 
 
 @helper
@@ -248,7 +288,7 @@ def _mark_repeats(
             # Few long lines share their length with another, and only those need reading.
             if lengths[stops[span] - starts[span] & low_bits] == 1:
                 continue
-            key = hash_bytes(data, starts[span], stops[span]) | np.uint64(1)
+            key = key_of(data, starts[span], stops[span]) | np.uint64(1)
             slot = int(np.int64(key >> np.uint64(32))) * size >> 32
             while table[slot] != 0 and table[slot] != key:
                 slot = slot + 1 if slot + 1 < size else 0

@@ -9,55 +9,52 @@ from numpy.typing import NDArray
 
 from decant.kernels import inline, kernel
 from decant.text.column import Bytes, Offsets, buffers
-from decant.text.hashing import hash_bytes, load_eight, mix64
-from decant.text.spans import padded
+from decant.text.spans import key_of, padded
 
 Keys = NDArray[np.uint64]
 
-_SLOTS_PER_WORD = 32  # so sparse that nearly every miss ends at the first slot
+_SIEVE_BITS = 16
 
 
 class Vocabulary(NamedTuple):
     keys: Keys
     slots: NDArray[np.int32]  # an index into `keys`, or -1
+    sieve: Keys  # a bit for each word: so sparse that nearly every miss ends here, so small that it stays in the cache
 
 
 def vocabulary(words: Sequence[str]) -> Vocabulary:
     spans = padded(*buffers(pa.array(words, pa.string())))
-    slots = np.full(1 << (_SLOTS_PER_WORD * len(words)).bit_length(), -1, np.int32)
-    known = Vocabulary(np.empty(len(words), np.uint64), slots)
+    slots = np.full(1 << (4 * len(words)).bit_length(), -1, np.int32)
+    known = Vocabulary(np.empty(len(words), np.uint64), slots, np.zeros((1 << _SIEVE_BITS) // 64, np.uint64))
     _fill(known, spans.data, spans.starts, spans.stops)
     return known
 
 
 @inline
-def word_key(data: Bytes, start: int, stop: int) -> np.uint64:
-    """A hash that takes no branch on the length of an ordinary word. The data must be padded."""
-    size = stop - start
-    if size > 16:
-        return hash_bytes(data, start, stop)
-    head = min(size, 8)
-    beyond = np.uint64(64 - 8 * head & 63)  # shifts out the bytes after a short word
-    return mix64((load_eight(data, start) << beyond) + np.uint64(size)) ^ load_eight(data, stop - head) << beyond
+def _slot(known: Vocabulary, key: np.uint64) -> np.uint64:
+    last = np.uint64(len(known.slots) - 1)
+    slot = key & last
+    while known.slots[slot] >= 0 and known.keys[np.uint64(known.slots[slot])] != key:
+        slot = slot + np.uint64(1) & last
+    return slot
 
 
 @inline
-def _slot(known: Vocabulary, key: np.uint64) -> int:
-    last = len(known.slots) - 1
-    slot = int(np.int64(key ^ key >> np.uint64(32))) & last
-    while known.slots[slot] >= 0 and known.keys[known.slots[slot]] != key:
-        slot = slot + 1 & last
-    return slot
+def _sieve_bit(key: np.uint64) -> tuple[np.uint64, np.uint64]:
+    return key >> np.uint64(64 + 6 - _SIEVE_BITS), np.uint64(1) << (key & np.uint64(63))
 
 
 @inline
 def index_of(known: Vocabulary, key: np.uint64) -> int:
     """Where the word with this key stands in the list, or -1."""
-    return int(np.int64(known.slots[_slot(known, key)]))
+    row, bit = _sieve_bit(key)
+    return int(np.int64(known.slots[_slot(known, key)])) if known.sieve[row] & bit else -1
 
 
 @kernel
 def _fill(known: Vocabulary, data: Bytes, starts: Offsets, stops: Offsets) -> None:
     for index in range(len(starts)):
-        known.keys[index] = word_key(data, starts[index], stops[index])
+        known.keys[index] = key_of(data, starts[index], stops[index])
         known.slots[_slot(known, known.keys[index])] = index
+        row, bit = _sieve_bit(known.keys[index])
+        known.sieve[row] |= bit
