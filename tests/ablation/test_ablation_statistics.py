@@ -57,6 +57,13 @@ def test_a_score_is_the_mean_of_the_last_three_checkpoints_by_bytes_and_then_by_
     assert curve.tokens == [1, 2, 3, 7] and curve.arms["a"][0] == pytest.approx([2.5, 3, 3.5, 5.5])
 
 
+def test_agreeing_on_a_few_items_does_not_make_accuracy_certain():
+    items = {"X": [{"prompts": ["p"], "answers": ["a"], "right": 0}] * 5}
+    runs = [{1: {"accuracy": {"X": [1, 0, 0, 1, 0]}}}] * 2
+    scores, _ = compare({"a": runs, "b": runs}, items, "accuracy")
+    assert scores["Mean"]["b"].interval == pytest.approx(stats.t.interval(0.95, 4, scale=1 / 5))
+
+
 def test_the_published_schedule():
     preset = PRESETS["fineweb"]
     assert (preset.step_tokens, preset.steps) == (1024 * 2048, 13351)

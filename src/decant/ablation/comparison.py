@@ -30,7 +30,9 @@ def compare(evaluations: Evaluations, items: Items, measure: str) -> tuple[dict[
 def _table(evaluations: Evaluations, measure: str, name: str, items: Items, at: list[int]) -> Table:
     values = [[[run[point][measure][name] for point in at] for run in runs] for runs in evaluations.values()]
     weights = [answer_bytes(item) if measure == "bits_per_byte" else 1 for item in items[name]]
-    return Table(np.mean(values, axis=2), np.array(weights))
+    # Models that agree on every item may disagree on the next: allow for one item that goes the other way.
+    least_variance = 1 / len(weights) ** 2 if measure == "accuracy" else 0
+    return Table(np.mean(values, axis=2), np.array(weights), least_variance)
 
 
 def _scores(arms: list[str], tables: list[Table]) -> dict[str, Score]:

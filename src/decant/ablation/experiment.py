@@ -93,7 +93,7 @@ def choose_preset(preset: str | Preset, *, tokens: int | float | str | None = No
     least = {"tokens": FEWEST_STEPS * chosen.step_tokens, "items": FEWEST_ITEMS, "micro_batch": 1}
     for name, value in least.items():
         if getattr(chosen, name) < value:
-            raise UsageError(f"--{name.replace('_', '-')} must be at least {value} for this preset.")
+            raise UsageError(f"--{name.replace('_', '-')} must be at least {value:,} for this preset.")
     if not all(map(find_spec, ("accelerate", "lm_eval", "torch", "transformers"))):
         raise missing_extra("decant ablate", "ablation")
     return chosen

@@ -14,6 +14,7 @@ class Table(NamedTuple):
 
     values: np.ndarray  # by arm, seed and item
     weights: np.ndarray  # by item
+    least_variance: float = 0  # of a difference, had other items been drawn
 
     def means(self) -> np.ndarray:
         return np.average(self.values, axis=-1, weights=self.weights)
@@ -34,7 +35,9 @@ def margins(tables: Sequence[Table]) -> np.ndarray:
     arms, seeds = means.shape
     quantile = 1 - (1 - CONFIDENCE) / 2 / (arms - 1)
     of_seeds = 2 * means.var(axis=1, ddof=1).mean() / seeds
-    of_items = np.maximum(sum(map(_item_variance, tables)) / len(tables) ** 2, 0)
+    of_items = (
+        np.maximum(sum(map(_item_variance, tables)), sum(table.least_variance for table in tables)) / len(tables) ** 2
+    )
     t_seeds = student.ppf(quantile, arms * (seeds - 1))
     t_items = student.ppf(quantile, min(len(table.weights) for table in tables) - 1)
     return np.sqrt(t_seeds**2 * of_seeds + t_items**2 * of_items)

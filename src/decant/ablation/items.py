@@ -11,7 +11,9 @@ from typing import Any, NamedTuple, TypedDict
 from xxhash import xxh3_64_intdigest
 
 from decant.errors import DecantError, UsageError
-from decant.formats.benchmarks import find_benchmarks, read_rows
+from decant.formats.benchmarks import find_benchmarks, read_rows, split_name
+from decant.formats.listing import WILDCARD
+from decant.formats.storage import protocol
 
 Row = dict[str, Any]
 
@@ -163,6 +165,12 @@ def _from_hub() -> Iterator[tuple[str, str, Iterable[Row]]]:
 
 
 def _from_folder(folder: str | Path) -> Iterator[tuple[str, str, Iterable[Row]]]:
+    path = split_name(str(folder))[1]
+    if not protocol(path) and not WILDCARD.search(path) and not Path(path).expanduser().exists():
+        raise UsageError(
+            f"--benchmarks names a folder of files such as piqa.jsonl, and '{folder}' does not exist. "
+            "Without it, all eight benchmarks come from the hub."
+        )
     names = {file: name for name, source in SOURCES.items() for file in source.files}
     for benchmark in find_benchmarks([str(folder)]):
         if not (name := names.get(re.sub(r"[\W_]", "", benchmark.name.partition("/")[0].lower()))):

@@ -34,7 +34,9 @@ def ablate(
     settings: Settings = None,
     embedded: Embedded = False,
     preset: Annotated[str, option("Training", "The model.", metavar="tiny|150m|fineweb")] = "tiny",
-    tokens: Annotated[str | None, option("Training", "For each model. Default: the preset's.", metavar="1B")] = None,
+    tokens: Annotated[
+        str | None, option("Training", "For each model, 20 steps or more. Default: the preset's.", metavar="1B")
+    ] = None,
     seeds: Annotated[int, option("Training", "Models for each arm.")] = 2,
     tokenizer: Annotated[str, option("Training", "A hub name or a tokenizer.json.")] = "gpt2",
     end_token: Annotated[str | None, option("Training", "The token that ends a document, if unusual.")] = None,
