@@ -128,7 +128,8 @@ def test_any_rows_are_read_or_refused_one_by_one(read_bytes, parts, header):
         (b"Title\nid;story\n1;a\n", "columns are: id, story"),
         (b"text,text\na,b\n", "two columns of the same name"),
         ("text\nCafé\n".encode("cp1252"), "CSV UTF-8"),
-        ("text\na\n".encode("utf-16"), "UTF-16"),
+        ("text\na\n".encode("utf-16-le"), "UTF-16 with no byte order mark"),
+        ("text\na\n".encode("utf-32"), "UTF-32"),
     ],
 )
 def test_a_sheet_that_cannot_be_read_is_refused(read_bytes, data, cause):
@@ -136,9 +137,21 @@ def test_a_sheet_that_cannot_be_read_is_refused(read_bytes, data, cause):
         read_bytes(data, "a.csv")
 
 
-def test_excels_unicode_text_is_not_taken_for_one_document(read_bytes):
-    with pytest.raises(UsageError, match="CSV UTF-8"):
-        read_bytes(sheet(ROWS, delimiter="\t").decode().encode("utf-16"), "a.txt")
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("excel.txt", sheet(ROWS, delimiter="\t").decode()),
+        ("a.csv", sheet(ROWS).decode()),
+        ("a.json", json.dumps(ROWS, ensure_ascii=False)),
+        ("a.jsonl", "\r\n".join(map(json.dumps, ROWS))),
+    ],
+    ids=["txt", "csv", "json", "jsonl"],
+)
+def test_utf16_with_a_byte_order_mark(read_bytes, monkeypatch, name, text, encoding):
+    monkeypatch.setattr(streams, "CHUNK_BYTES", 7)
+    rows, report = read_bytes(f"\ufeff{text}".encode(encoding), name, target=50)
+    assert (values(rows), report.damage) == (ROWS, [])
 
 
 def test_the_named_column_tells_the_header_from_a_title(read_bytes):

@@ -248,7 +248,7 @@ def test_an_empty_file_is_fine(read_bytes, data):
         (json.dumps({"data": ROWS}, indent=2).encode(), "columns are: data"),
         (b"%PDF-1.7", "a PDF file"),
         (gzip.compress(parquet({"text": ["a"]})), "Decompress it first"),
-        (jsonl(ROWS).decode().encode("utf-16"), "UTF-16"),
+        (jsonl(ROWS).decode().encode("utf-16-be"), "UTF-16"),
         (b"<!DOCTYPE html><h1>503</h1>", "failed download"),
         (gzip.compress(tarfile.TarInfo("a.jsonl").tobuf() + jsonl(ROWS)), "tar archive"),
         (b"\x7fELF\x02", "is not WARC, WET, ARC"),

@@ -1,8 +1,7 @@
 """Benchmark files: finding them, keeping a copy of remote ones, and reading their rows."""
 
-import csv
-import io
 import re
+from codecs import BOM_UTF8
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
@@ -13,15 +12,16 @@ from xxhash import xxh3_64_hexdigest
 
 from decant.cache import cache_folder
 from decant.errors import UsageError
+from decant.formats import sheets
 from decant.formats.columns import INTERNAL, UNREADABLE, without
-from decant.formats.damage import MAX_RECORD_BYTES, ReadReport
+from decant.formats.damage import ReadReport
 from decant.formats.fetching import download, fetched_from
-from decant.formats.files import END, InputFile, whole
+from decant.formats.files import InputFile, whole
 from decant.formats.inputs import find_inputs
 from decant.formats.readers import PAGE, TEXT, reader_of
 from decant.formats.schemas import python_values
+from decant.formats.sheet_rows import Dialect
 from decant.formats.storage import protocol, without_secrets
-from decant.formats.streams import chunks
 from decant.text.benchmark_items import is_known_column
 
 MOST_BENCHMARKS = 256
@@ -31,6 +31,7 @@ _NAMED = re.compile(r"([\w.-]+)=(.+)", re.DOTALL)
 _SUFFIXES = re.compile(r"(\.(jsonl?|ndjson|parquet|csv|tsv|gz|zstd?|bz2|xz|lz4))+$", re.IGNORECASE)
 _SHEET = re.compile(r"\.[ct]sv(\.\w+)?$", re.IGNORECASE)
 _DOWNLOADS_AT_ONCE = 4
+_MOST_UNNAMED_COLUMNS = 64
 
 
 class Benchmark(NamedTuple):
@@ -68,14 +69,15 @@ def split_name(entry: str) -> tuple[str, str]:
 
 def read_rows(file: InputFile) -> Iterator[dict[str, Any]]:
     """Damage is an error here: the items that were lost would pass as absent from the corpus."""
-    if _SHEET.search(file.name):
-        yield from _sheet_rows(file)
-        return
     report = ReadReport()
     with file.open() as source:
-        if (reader := reader_of(source)) in (PAGE, TEXT):
+        if _SHEET.search(file.name):
+            tables = sheets.tables(source, report, _header)
+        elif (reader := reader_of(source)) in (PAGE, TEXT):
             raise UsageError(f"The benchmark {file.path} is one text, not a table. Save it with an item in each row.")
-        for table in reader.batches(source, whole(file), report):
+        else:
+            tables = reader.batches(source, whole(file), report)
+        for table in tables:
             if UNREADABLE in table.column_names:
                 report.damage += [f"{file.name}: a row is {why}" for why in table[UNREADABLE].drop_null().to_pylist()]
             if report.damage:
@@ -87,26 +89,19 @@ def read_rows(file: InputFile) -> Iterator[dict[str, Any]]:
         raise UsageError(f"A benchmark file is damaged. {report.damage[0]}")
 
 
-def _sheet_rows(file: InputFile) -> Iterator[dict[str, Any]]:
-    with file.open() as source:
-        parts = list(chunks(source, 0, END))
-    if damage := next((part.damage for part in parts if part.damage), None):
-        raise UsageError(f"A benchmark file is damaged. {file.name}: {damage}")
-    csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD_BYTES))
-    try:
-        text = b"".join(part.data for part in parts).decode("utf-8-sig")
-        delimiter = "\t" if ".tsv" in file.name.lower() else max(",;\t", key=text.lstrip().partition("\n")[0].count)
-        quoting: Any = csv.QUOTE_NONE if delimiter == "\t" and '\t"' not in text else csv.QUOTE_MINIMAL
-        reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, quoting=quoting, strict=True)
-        rows = [row for row in reader if any(map(str.strip, row))]
-    except (UnicodeDecodeError, csv.Error) as error:
-        raise UsageError(f"The benchmark {file.path} is not CSV in UTF-8: {error}.") from None
-    # MMLU's own files have no header. There, the first row ends in the letter of its answer.
-    has_header = rows and any(is_known_column(cell) and len(cell.strip()) > 1 for cell in rows[0])
-    has_header = has_header or (rows and not any(" " in cell.strip() for cell in rows[0]))
-    names = rows.pop(0) if has_header else []
-    for row in rows:
-        yield dict(zip([*names, *map(str, range(len(names), len(row)))], row, strict=False))
+def _header(head: bytes, path: str) -> Dialect:
+    """The first line, or the one below a title. MMLU's own files have no header, so their columns get numbers."""
+    delimiters = "\t" if ".tsv" in Path(path).name.lower() else ",;\t"
+    lines = list(sheets.possible_headers(head, delimiters)) or [Dialect(["0"], ",", False, b"\n", 0)]
+    first, first_wide = lines[0], next((line for line in lines if len(line.names) > 1), lines[0])
+    for line in (first, first_wide):
+        if any(is_known_column(name) and len(name) > 1 for name in line.names):
+            return line
+    if not any(" " in name for name in first.names):
+        return first
+    delimiter = first.delimiter if len(first.names) > 1 else delimiters[0]
+    start = len(BOM_UTF8) * head.startswith(BOM_UTF8)
+    return Dialect(list(map(str, range(_MOST_UNNAMED_COLUMNS))), delimiter, False, first.line_end, start)
 
 
 def _copy_of(address: str) -> Path:

@@ -1,10 +1,22 @@
 """A window that slides over a stream of chunks, for formats whose records are found by patterns."""
 
+import codecs
 from collections.abc import Iterator
 
 from decant.formats.damage import ReadReport
-from decant.formats.files import InputFile
-from decant.formats.streams import Chunk
+from decant.formats.files import END, InputFile, Source
+from decant.formats.streams import Chunk, chunks
+
+UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+
+
+def text_chunks(source: Source, start: int = 0, stop: int = END) -> Iterator[Chunk]:
+    """UTF-16 with a byte order mark, as Excel and PowerShell write it, becomes UTF-8."""
+    decoder = None
+    for number, chunk in enumerate(chunks(source, start, stop)):
+        if number == start == 0 and chunk.data.startswith(UTF16_MARKS):
+            decoder = codecs.getincrementaldecoder("utf-16")("replace")
+        yield chunk._replace(data=decoder.decode(chunk.data).encode()) if decoder else chunk
 
 
 class Cursor:

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 import pyarrow as pa
 
 from decant.formats.columns import INTERNAL, OFFSET, UNREADABLE, without
+from decant.formats.cursor import UTF16_MARKS, text_chunks
 from decant.formats.damage import MAX_RECORD_BYTES, ReadReport
-from decant.formats.files import END, Piece, Source, byte_pieces, whole
+from decant.formats.files import Piece, Source, byte_pieces, whole
 from decant.formats.json_arrays import as_lines
 from decant.formats.json_rows import BlockParser
-from decant.formats.streams import CHUNK_BYTES, Chunk, chunks, codec_of
+from decant.formats.streams import CHUNK_BYTES, Chunk, codec_of
 
 _BLOCK_BYTES = CHUNK_BYTES // 2
 _BLOCKS_IN_HEAD = 4
@@ -26,6 +27,8 @@ def schemas(tables: Iterator[pa.Table]) -> Iterator[pa.Schema]:
 
 def split(source: Source, target_bytes: int) -> list[Piece]:
     file, cuts, plain = source.file, [0], codec_of(source) is None
+    source.seek(0)
+    plain = plain and not source.read(2).startswith(UTF16_MARKS)
     while plain and source.seek(cuts[-1] + target_bytes - 1) < file.size:
         while (line := source.readline(CHUNK_BYTES)) and not line.endswith(b"\n"):
             pass
@@ -35,12 +38,12 @@ def split(source: Source, target_bytes: int) -> list[Piece]:
 
 def tables(source: Source, piece: Piece, report: ReadReport) -> Iterator[pa.Table]:
     """A row's offset is where its line starts, once decompressed."""
-    return _tables(chunks(source, piece.start, piece.stop), piece, report)
+    return _tables(text_chunks(source, piece.start, piece.stop), piece, report)
 
 
 def array_tables(source: Source, piece: Piece, report: ReadReport) -> Iterator[pa.Table]:
     """Of a whole file that is a JSON array, or has objects that span lines."""
-    return _tables(as_lines(chunks(source, 0, END)), whole(piece.file), report)
+    return _tables(as_lines(text_chunks(source)), whole(piece.file), report)
 
 
 def _tables(stream: Iterator[Chunk], piece: Piece, report: ReadReport) -> Iterator[pa.Table]:

@@ -11,12 +11,12 @@ import pyarrow as pa
 from decant.errors import UsageError
 from decant.formats import arrow, jsonl, loose, parquet, sheets, warc, warc_records
 from decant.formats.arc import ArcScanner
+from decant.formats.cursor import text_chunks
 from decant.formats.damage import ReadReport
 from decant.formats.documents import Layout, find_layout
-from decant.formats.files import END, Piece, Source, whole
+from decant.formats.files import Piece, Source, whole
 from decant.formats.listing import FORMATS, PAGE_NAME, TEXT_NAME, named
 from decant.formats.schemas import unify
-from decant.formats.streams import chunks
 
 Batches = Callable[[Source, Piece, ReadReport], Iterator[pa.Table]]
 
@@ -60,9 +60,10 @@ def _one_document(is_page: bool) -> Reader:
 
 def _sheet(text_column: str | None) -> Reader:
     """The name of the text's column tells the header from a title."""
+    header = partial(sheets.text_header, text_column)
     return Reader(
-        lambda source, _, report: sheets.tables(source, report, text_column),
-        partial(_by_schema, partial(sheets.schema, text_column=text_column)),
+        lambda source, _, report: sheets.tables(source, report, header),
+        partial(_by_schema, partial(sheets.schema, header=header)),
     )
 
 
@@ -93,14 +94,13 @@ _TABLE: list[tuple[re.Pattern[str], bytes, Reader | Callable[[str | None], Reade
     (_ANY, rb'\{[ \t]*"', _JSONL),
     (_ANY, rb"version https://git-lfs", "a Git LFS pointer. Fetch the data with `git lfs pull`"),
     (TEXT_NAME, _TEXT_HEADINGS, _sheet),  # as Excel names a sheet with tabs
-    (_ANY, rb"(?i)\xff\xfe(?=[^\n]*\t)([^\n]*\t\0)?t\0e\0x\0t\0[\t\r\n]", 'UTF-16. Save it as "CSV UTF-8"'),
     (TEXT_NAME, rb"", TEXT),
     (_ANY, rb"PK\x03\x04", "a ZIP archive, as WACZ and Excel files are. Unpack it, or save it as CSV"),
     (_ANY, rb"(?s).{257}ustar", "a tar archive. Unpack it first"),
     (_ANY, rb"PAR1|ARROW1|\xff{4}", "a Parquet or Arrow file inside a compressed one. Decompress it first"),
     (_ANY, rb"FEA1", "in the first version of Feather. Save it as version 2, or as Parquet"),
     (_ANY, rb"%PDF-", "a PDF file. Decant reads pages and text"),
-    (_ANY, rb"\xff\xfe|\xfe\xff|[{[]\x00|\x00[{[]", "UTF-16 or UTF-32 text. Save it as UTF-8"),
+    (_ANY, rb"\0{0,3}[ -~]\0{1,3}[ -~]\0", "UTF-32, or UTF-16 with no byte order mark. Save it as UTF-8"),
     (_NO_TABLE, rb"(?is)(<[!?].{0,2048}?)?<(!doctype )?html", PAGE),
     (_ANY, rb"(?i)<(!doctype|html|\?xml)", "HTML or XML, as a failed download leaves. Name a saved page .html"),
     (_ANY, rb"\Z|\{", _JSONL),
@@ -134,7 +134,7 @@ def reader_of(source: Source, text_column: str | None = None) -> Reader:
 def _head(source: Source) -> tuple[bytes, bool]:
     """The first bytes that are not blank, once decompressed, and whether the compression is damaged there."""
     head, damaged = b"", False
-    for chunk in chunks(source, 0, END):
+    for chunk in text_chunks(source):
         head = (head + chunk.data).removeprefix(codecs.BOM_UTF8).lstrip()
         damaged = damaged or chunk.damage is not None
         if len(head) >= _HEAD_BYTES:

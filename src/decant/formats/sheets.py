@@ -4,7 +4,7 @@ import codecs
 import csv
 import re
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
@@ -16,13 +16,13 @@ import pyarrow.csv as arrow_csv
 
 from decant.errors import UsageError
 from decant.formats.columns import INTERNAL, OFFSET, UNREADABLE, without
-from decant.formats.cursor import Cursor
+from decant.formats.cursor import Cursor, text_chunks
 from decant.formats.damage import MAX_RECORD_BYTES, NOT_UTF8, ReadReport
 from decant.formats.documents import find_layout
-from decant.formats.files import END, Source
+from decant.formats.files import Source
 from decant.formats.schemas import MAX_FIELDS
 from decant.formats.sheet_rows import Dialect, RowScanner
-from decant.formats.streams import CHUNK_BYTES, chunks
+from decant.formats.streams import CHUNK_BYTES
 
 _DELIMITERS = ",;\t|"
 _ONE_COLUMN = "\x1f"  # as a delimiter: no text has it, so commas need no quotes
@@ -30,19 +30,24 @@ _HEAD_BYTES = 256 << 10
 _MAX_TITLE_LINES = 20
 _BLOCK_ROWS = 8192
 _LINE = re.compile(rb"([^\r\n]*+)(\r\n?|\n|\Z)")
+_QUOTED = re.compile(r'"[^"]*"')
 _SNIFF = """SELECT Quote, Escape FROM sniff_csv(?, delim = ?, header = true, all_varchar = true, comment = '',
     strict_mode = true, ignore_errors = true)"""
 
 
-def schema(source: Source, text_column: str | None) -> pa.Schema | None:
-    dialect = _dialect(_at_start(source, ReadReport()), text_column)
+# Finds the names of the columns, and where the rows start, in the head of the file at a path.
+Header = Callable[[bytes, str], Dialect]
+
+
+def schema(source: Source, header: Header) -> pa.Schema | None:
+    dialect = _dialect(_at_start(source, ReadReport()), header)
     return dialect and _strings(dialect.names)
 
 
-def tables(source: Source, report: ReadReport, text_column: str | None) -> Iterator[pa.Table]:
+def tables(source: Source, report: ReadReport, header: Header) -> Iterator[pa.Table]:
     """Of the whole file, without blank rows or a title. A row's offset is where it starts, once decompressed."""
     cursor = _at_start(source, report)
-    if not (dialect := _dialect(cursor, text_column)):
+    if not (dialect := _dialect(cursor, header)):
         return
     dialect = _with_quoting(dialect, cursor.data[:_HEAD_BYTES])
     cursor.skip(dialect.start)
@@ -58,12 +63,12 @@ def tables(source: Source, report: ReadReport, text_column: str | None) -> Itera
 
 
 def _at_start(source: Source, report: ReadReport) -> Cursor:
-    cursor = Cursor(chunks(source, 0, END), source.file, report)
+    cursor = Cursor(text_chunks(source), source.file, report)
     cursor.have(_HEAD_BYTES)
     return cursor
 
 
-def _dialect(cursor: Cursor, text_column: str | None) -> Dialect | None:
+def _dialect(cursor: Cursor, header: Header) -> Dialect | None:
     """None if the compression breaks off before a header."""
     head, path = cursor.data[:_HEAD_BYTES], cursor.file.path
     text = codecs.getincrementaldecoder("utf-8")("replace").decode(head)
@@ -71,7 +76,7 @@ def _dialect(cursor: Cursor, text_column: str | None) -> Dialect | None:
     if 2 * bad_bytes > len(text) - len(text.encode("ascii", "ignore")) and not cursor.damage:
         raise UsageError(f'{path} is not UTF-8. Save it as "CSV UTF-8".')
     with suppress(*[UsageError] if cursor.damage else []):
-        return _header(head, path, text_column)
+        return header(head, path)
     return None
 
 
@@ -79,23 +84,29 @@ def _strings(names: list[str]) -> pa.Schema:
     return pa.schema([(name, pa.string()) for name in names])
 
 
-def _header(head: bytes, path: str, text_column: str | None) -> Dialect:
-    """The first line that names a column of text."""
+def possible_headers(head: bytes, delimiters: str = _DELIMITERS) -> Iterator[Dialect]:
+    """Each of the first lines, read as the header."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD_BYTES))
-    refusals = [(0, UsageError(f"{path} has no header."))]
     for line in islice((line for line in _LINE.finditer(head) if line[1].strip()), _MAX_TITLE_LINES):
         text = line[1].decode("utf-8-sig", "replace")
-        delimiter = max(_ONE_COLUMN + _DELIMITERS, key=text.count)
+        delimiter = max(_ONE_COLUMN + delimiters, key=_QUOTED.sub("", text).count)
         cells = next(csv.reader([text.rstrip(f"{delimiter} ")], delimiter=delimiter, skipinitialspace=True), [])
         names = [name.strip() or f"column_{number}" for number, name in enumerate(cells, 1)]
+        yield Dialect(names, delimiter, f"{delimiter} " in text, line[2] or b"\n", line.end())
+
+
+def text_header(text_column: str | None, head: bytes, path: str) -> Dialect:
+    """The first line that names a column of text."""
+    refusals = [(0, UsageError(f"{path} has no header."))]
+    for dialect in possible_headers(head):
         try:
-            find_layout(_strings(names), text_column, path)
+            find_layout(_strings(dialect.names), text_column, path)
         except UsageError as refusal:
-            refusals.append((min(len(names), 2), refusal))
+            refusals.append((min(len(dialect.names), 2), refusal))
             continue
-        if len(names) > MAX_FIELDS:
+        if len(dialect.names) > MAX_FIELDS:
             raise UsageError(f"{path} has over {MAX_FIELDS:,} columns.")
-        return Dialect(names, delimiter, f"{delimiter} " in text, line[2] or b"\n", line.end())
+        return dialect
     raise max(refusals, key=lambda refusal: refusal[0])[1]
 
 
