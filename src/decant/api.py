@@ -11,8 +11,11 @@ from decant.errors import UsageError
 from decant.formats.storage import Inputs, is_local, listed, location
 
 if TYPE_CHECKING:
+    from decant.engine.folder import Folder
     from decant.engine.standalone import TableStep
+    from decant.formats.files import InputFile
     from decant.recipes.loader import Names, RecipeSource
+    from decant.recipes.recipe import Recipe
     from decant.steps.base import Provenance
 
 MAX_DOWNLOADS = 4
@@ -55,23 +58,18 @@ def run(
     with open_executor(executor, workers, slurm or {}) as running:
         from decant.analysis.report import write_report
         from decant.engine.folder import OutputFolder
-        from decant.engine.run import refuse_overlap, run_recipe
-        from decant.recipes.loader import load_recipe, step_names, with_input_options
-        from decant.recipes.recipe import READ
-        from decant.recipes.where import with_input
+        from decant.engine.run import run_recipe
+        from decant.recipes.loader import load_recipe, with_input_options
 
         settings = with_input_options(settings, files=files, tokens=tokens)
         loaded = load_recipe(recipe, only=only, skip=skip, until=until, settings=settings, embedded=embedded)
         folder = OutputFolder.named(out, work_dir)
-        sources = listed(inputs)
-        refuse_overlap(folder.path, sources)
-        loaded, found = with_input(loaded, sources, where)
-        with_text = step_names(keep_removed, [*loaded.steps, "all"])
+        loaded, found, with_text = _with_call(loaded, inputs, folder, where, keep_removed)
         manifest = run_recipe(
             loaded,
             found,
             folder,
-            keep_removed=frozenset([READ, *loaded.steps] if "all" in with_text else with_text),
+            keep_removed=with_text,
             overwrite=overwrite,
             executor=running,
             progress=progress or Progress(),
@@ -84,20 +82,47 @@ def run(
 def dry_run(
     recipe: "RecipeSource",
     inputs: Inputs,
+    out: str | Path | None = None,
     *,
     settings: Mapping[str, Any] | None = None,
     where: str | Iterable[str] | None = None,
     files: int | None = None,
     tokens: int | str | None = None,
+    keep_removed: "Names" = None,
+    workers: int | None = None,
+    executor: str = "local",
+    slurm: Mapping[str, Any] | None = None,
+    work_dir: str | Path | None = None,
+    overwrite: bool = False,
     **choices: Any,
 ) -> dict[str, Any]:
-    """Check a run's recipe and input, and say what it would do. It fetches no model and writes nothing."""
+    """Check the arguments of `run`, and say what it would do. It fetches no model, starts no worker, writes nothing."""
+    from decant.engine.folder import OutputFolder
     from decant.engine.run import outline_run
     from decant.recipes.loader import load_recipe, with_input_options
+
+    open_executor(executor, workers, slurm or {})
+    loaded = load_recipe(recipe, settings=with_input_options(settings, files=files, tokens=tokens), **choices)
+    folder = None if out is None else OutputFolder.named(out, work_dir)
+    loaded, found, with_text = _with_call(loaded, inputs, folder, where, keep_removed)
+    return outline_run(loaded, found, folder, with_text, overwrite)
+
+
+def _with_call(
+    recipe: "Recipe", inputs: Inputs, folder: "Folder | None", where: str | Iterable[str] | None, keep_removed: "Names"
+) -> tuple["Recipe", list["InputFile"], frozenset[str]]:
+    """The recipe with its conditions, the input's files, and the steps whose removed text is kept."""
+    from decant.engine.run import refuse_overlap
+    from decant.recipes.loader import step_names
+    from decant.recipes.recipe import READ
     from decant.recipes.where import with_input
 
-    loaded = load_recipe(recipe, settings=with_input_options(settings, files=files, tokens=tokens), **choices)
-    return outline_run(*with_input(loaded, listed(inputs), where))
+    sources = listed(inputs)
+    if folder:
+        refuse_overlap(folder.path, sources)
+    recipe, found = with_input(recipe, sources, where)
+    with_text = step_names(keep_removed, [*recipe.steps, "all"])
+    return recipe, found, frozenset([READ, *recipe.steps] if "all" in with_text else with_text)
 
 
 def step(name: str, /, *, embedded: bool = False, **options: Any) -> "TableStep":

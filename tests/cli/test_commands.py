@@ -9,6 +9,7 @@ import pytest
 from typer.main import get_command
 from typer.testing import CliRunner
 
+import decant
 from decant.cli.commands import app
 from decant.errors import UsageError
 
@@ -44,6 +45,27 @@ def test_a_dry_run_fetches_and_writes_nothing(decant_command, jsonl, tmp_path):
     assert printed.startswith(f"files: 1\nbytes: {path.stat().st_size}\n")
     assert "lid.176.bin" in printed and "minhash" not in printed
     assert not (tmp_path / "out").exists()
+
+
+def test_a_dry_run_refuses_what_a_run_would(decant_command, jsonl, tmp_path):
+    path, out = jsonl(["text"]), tmp_path / "out"
+    assert "overlaps" in decant_command("run", "dedup", path, "-o", path.parent, "--dry-run", status=2).stderr
+    decant.run("dedup", path, out)
+    assert decant.dry_run("dedup", path, out) == decant.dry_run("dedup", path)
+    assert decant.dry_run("dedup", path, out, keep_removed="all", overwrite=True)
+    (out / "data" / "mine.txt").touch()
+    for folder, options, cause in [
+        (out / "data", {}, "not from a Decant run"),
+        (out, {"keep_removed": "all"}, "another --keep-removed"),
+        (out, {"keep_removed": "minhsh"}, "'minhash'"),
+        (out, {"overwrite": True}, "mine.txt"),
+        (out, {"executor": "rey"}, "'ray'"),
+        (out, {"workers": -1}, "-1 workers"),
+        (out, {"slurm": {"cpus": 2}}, "--executor slurm"),
+    ]:
+        for function in (decant.dry_run, decant.run):
+            with pytest.raises(decant.UsageError, match=cause):
+                function("dedup", path, folder, **options)
 
 
 def test_damaged_input_exits_with_3_and_keeps_the_rest(decant_command, jsonl, tmp_path, rows):

@@ -1,4 +1,5 @@
 import errno
+import io
 import itertools
 import json
 import os
@@ -7,8 +8,10 @@ import signal
 import subprocess
 import sys
 
+import pyarrow as pa
 import pytest
 from interruptions import Interruption, stopped_at
+from pyarrow import feather
 
 import decant
 from decant.engine import plan
@@ -45,6 +48,56 @@ def test_a_run_stopped_before_any_commit_resumes_to_the_same_bytes(tmp_path, cor
         assert not (out / "data").exists() or "counts" in json.loads((out / "run.json").read_text())
         assert contents(decant.run(RECIPE, corpus, out).out) == expected
     assert commits > 20
+
+
+def as_csv(texts):
+    return {"a.csv": "".join(f'{n},"{text}"\n' for n, text in enumerate(["text", *texts])).encode()}
+
+
+def as_arrow(texts):
+    feather.write_feather(pa.table({"text": texts}), file := io.BytesIO(), "uncompressed", chunksize=7)
+    return {"a.arrow": file.getvalue()}
+
+
+def as_arc(texts):
+    pages = [f"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\n\r\n<p>{text}</p>" for text in texts]
+    records = [("filedesc://a.arc", "1 0 Test\n"), *((f"http://example.org/{n}", page) for n, page in enumerate(pages))]
+    return {
+        "a.arc": "".join(
+            f"{url} 10.0.0.1 20140216050221 text/html {len(body)}\n{body}\n" for url, body in records
+        ).encode()
+    }
+
+
+KINDS = {
+    "csv": as_csv,
+    "json": lambda texts: {"a.json": json.dumps([{"text": text} for text in texts], indent=1).encode()},
+    "arrow": as_arrow,
+    "arc": as_arc,
+    "folder": lambda texts: {f"{n}.{'html' if n % 3 else 'txt'}": text.encode() for n, text in enumerate(texts)},
+}
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_each_kind_of_input_is_shared_out_and_resumes(tmp_path, monkeypatch, rows, kind):
+    texts = [f"Document {number % 50} says{' this and that' * 100}." for number in range(60)]
+    (source := tmp_path / "in").mkdir()
+    for name, data in KINDS[kind](texts).items():
+        (source / name).write_bytes(data)
+    recipe, out = {"steps": {"extract": {"engine": "all"}, "exact": {"use": "exact_dedup"}}}, tmp_path / "out"
+    whole = decant.run(recipe, source, tmp_path / "whole")
+    assert ([row["text"] for row in rows(whole.out)].count(texts[0]), whole.kept, whole.removed) == (1, 50, 10)
+    monkeypatch.setattr(plan, "MIN_TASK_BYTES", 500_000 if kind == "folder" else 12_000)
+    for name in ("reading._BATCH_BYTES", "warc._BATCH_BYTES", "arrow._STEP_BYTES"):
+        monkeypatch.setattr(f"decant.formats.{name}", 8000)
+    monkeypatch.setattr("decant.engine.source._SMALL_BATCH_BYTES", 1)
+    # Each attempt gets a little further: into the spooling of a file, and then among the tasks that share it.
+    for commits in itertools.count(2):
+        assert run_until(commits, monkeypatch, recipe, source, out)
+        if any(out.glob(".decant-work/stage-0/done/*")):
+            break
+    assert decant.run(recipe, source, out, workers=2).manifest["workers"] == 2
+    assert (rows(out), rows(out, "removed")) == (rows(whole.out), rows(whole.out, "removed"))
 
 
 def test_finished_tasks_are_not_repeated(tmp_path, corpus):

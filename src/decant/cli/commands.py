@@ -89,7 +89,7 @@ def run(
     work_dir: WorkDir = None,
     overwrite: Overwrite = False,
     dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Check the recipe and input, print them, and stop.")
+        bool, typer.Option("--dry-run", help="Check the call, print the recipe and input, and stop.")
     ] = False,
 ) -> None:
     """Run a recipe, such as fineweb, on a crawl or a corpus.
@@ -97,24 +97,15 @@ def run(
     The same command resumes an interrupted run.
     """
     choices = _choices(only, skip, until, settings, embedded)
-    choices |= {"where": where, "files": files, "tokens": tokens}
+    choices |= {"where": where, "files": files, "tokens": tokens, "keep_removed": keep_removed}
+    choices |= {"workers": workers, "executor": executor, "slurm": parse_slurm(slurm)}
+    choices |= {"work_dir": work_dir, "overwrite": overwrite}
     if dry_run:
         from decant import api
 
-        print(yaml_text.render(api.dry_run(recipe, inputs, **choices)), end="")
-        return
-    _run(
-        recipe,
-        inputs,
-        out,
-        executor=executor,
-        slurm=parse_slurm(slurm),
-        keep_removed=keep_removed,
-        workers=workers,
-        work_dir=work_dir,
-        overwrite=overwrite,
-        **choices,
-    )
+        print(yaml_text.render(api.dry_run(recipe, inputs, out, **choices)), end="")
+    else:
+        _run(recipe, inputs, out, **choices)
 
 
 def demo(out: Out = "decant-demo", overwrite: Overwrite = False) -> None:

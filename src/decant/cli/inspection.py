@@ -1,6 +1,5 @@
 """`decant report`, `explain`, `what-if` and `status`."""
 
-import gc
 import json
 import os
 from dataclasses import asdict
@@ -9,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from decant.cli.options import OUT, STEPS, AsJson, Embedded, Only, Settings, Skip, Until, option, parse_settings
+from decant.engine.warm_up import skip_needless_imports
 from decant.errors import DecantError, UsageError
 from decant.text.printable import printable
 
@@ -58,7 +58,7 @@ def explain(
     # Someone is waiting, and a source that cannot be reached only costs them its text.
     os.environ.setdefault("DECANT_RETRY_SECONDS", "5")
     if source:
-        _warm_up()
+        skip_needless_imports()
     from decant.analysis import explain as explaining
 
     if recipe:
@@ -83,7 +83,7 @@ def what_if(
     as_json: AsJson = False,
 ) -> None:
     """Estimate what other limits would keep, from a run's own sample."""
-    _warm_up()
+    skip_needless_imports()
     from decant.analysis.what_if import what_if as estimate
 
     answer = estimate(out, parse_settings(settings), skip=skip)
@@ -111,16 +111,6 @@ def status(out: Out) -> None:
     _say(f"Not finished. {state}", "bold")
     for title, done, tasks in found.stages:
         _say(f"  {title:40} {f'{done:,} of {tasks:,} tasks done' if tasks else 'not begun'}")
-
-
-def _warm_up() -> None:
-    """Start as a worker does. Loading libraries is most of these commands' time, and it makes no garbage."""
-    from decant.engine.warm_up import warm_up
-
-    gc.disable()
-    warm_up()
-    gc.freeze()
-    gc.enable()
 
 
 def _print_explanation(explanation: "Explanation", full: bool) -> None:

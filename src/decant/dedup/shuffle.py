@@ -43,8 +43,10 @@ class Shuffle:
         runs = max(sources, self._size(sources) // (RUN_BYTES * self._scale)) if len(starts) > FAN else sources
         layout = _Layout(np.array(starts, np.uint64), sources, runs, FAN)
         with write_blocks(self.folder / "layout") as blocks:
-            blocks.write(pa.table({"start": layout.starts}))
-            blocks.write(pa.table({"sources": [sources], "runs": [runs], "fan": [layout.fan]}))
+            numbers = np.array([sources, runs, FAN, *starts], np.uint64)
+            # By way of `pa.array`, the driver would import pandas if that is installed.
+            column = pa.Array.from_buffers(pa.uint64(), len(numbers), [None, pa.py_buffer(numbers)])
+            blocks.write(pa.Table.from_arrays([column], ["numbers"]))
         for level in range(1, layout.depth + 1):
             tasks = layout.ranges(level) * layout.files(level)
             run(f"merge {self.folder.name} {level}", tasks, partial(self._merge, level))
@@ -121,7 +123,8 @@ class Shuffle:
 
     def _layout(self) -> "_Layout":
         with BlockReader(self.folder / "layout") as blocks:
-            return _Layout(np.asarray(blocks[0]["start"]), **blocks[1].to_pylist()[0])
+            numbers = np.asarray(blocks[0]["numbers"])
+        return _Layout(numbers[3:], *numbers[:3].tolist())
 
     def _file(self, level: int, span: int, number: int) -> Path:
         return self.folder / f"{level}-{span}-{number}"

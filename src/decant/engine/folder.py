@@ -158,6 +158,13 @@ class OutputFolder(Folder):
             write_text(self.path / table / _UNFINISHED, "This run has not finished. Repeat its command.\n")
         return manifest
 
+    def check(self, wanted: Manifest, overwrite: bool) -> None:
+        """Refuse what `claim` would, changing nothing. What `wanted` leaves out counts as the same."""
+        if (found := self._read_manifest()) and overwrite:
+            self._written(found)
+        elif found:
+            self._check_same_run(found, found | wanted)
+
     def artifacts(self, steps: list[str]) -> list[str]:
         """The files that steps have left for the output, such as an index."""
         folders = [self.staging / name for name in (*steps, INSPECT_FOLDER)]
@@ -180,7 +187,8 @@ class OutputFolder(Folder):
     def _is_whole(self, found: Manifest) -> bool:
         return all(children(self.path / table) for table in TABLES)
 
-    def _delete_run(self, found: Manifest) -> None:
+    def _written(self, found: Manifest) -> tuple[list[str], list[Path]]:
+        """A run's artifacts and its folders, which must hold nothing else."""
         # An unfinished run has no list of its artifacts; on remote storage they are already in place.
         unlisted = "artifacts" not in found and not is_local(self.path)
         listed = self.artifacts(list(found["recipe"]["steps"])) if unlisted else found.get("artifacts", [])
@@ -190,6 +198,10 @@ class OutputFolder(Folder):
         for path in (path for folder in folders for path in files_under(folder)):
             if not (path in ours or PART_NAME.fullmatch(path.name) or _is_litter(path)):
                 raise UsageError(f"--overwrite deletes only what a run wrote, which {path.name} is not. Move it first.")
+        return listed, folders
+
+    def _delete_run(self, found: Manifest) -> None:
+        listed, folders = self._written(found)
         # If this is cut short, what is left must be neither read as whole nor resumed.
         self.save(found | {"complete": False, "inputs_digest": None, "artifacts": listed})
         for folder in sorted(folders, key=lambda path: path.name != "data"):

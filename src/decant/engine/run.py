@@ -48,23 +48,11 @@ def run_recipe(
     write_report: Callable[[Path, Manifest], None],
 ) -> Manifest:
     started = time.monotonic()
-    files = choose_files(inputs, recipe.input)
-    refuse_overlap(folder.path, [file.path for file in files])
-    check_inputs(recipe, files)
+    files, wanted = _checked(recipe, inputs, folder, keep_removed)
     resources = recipe.prepare()
     sources = [resource["source"] for step in resources.values() for resource in step.values()]
     refuse_overlap(folder.path, [source for source in sources if protocol(source) or Path(source).exists()])
-    wanted: Manifest = {
-        "format_version": FORMAT_VERSION,
-        "decant_version": __version__,
-        "complete": False,
-        "recipe_name": recipe.name,
-        "embedded": recipe.embedded,
-        "recipe": _redacted(recipe.as_document()),
-        "keep_removed": sorted(keep_removed),
-        "resources": _redacted(resources),
-        "inputs_digest": hashlib.sha256(json.dumps([file.public() for file in files]).encode()).hexdigest(),
-    }
+    wanted["resources"] = _redacted(resources)
     driver = Driver(
         recipe=recipe,
         resources=resources,
@@ -98,10 +86,37 @@ def disk_may_fill() -> Iterator[None]:
         raise
 
 
-def outline_run(recipe: Recipe, inputs: Sequence[InputFile]) -> dict[str, Any]:
+def outline_run(
+    recipe: Recipe,
+    inputs: Sequence[InputFile],
+    folder: OutputFolder | None,
+    keep_removed: frozenset[str],
+    overwrite: bool,
+) -> dict[str, Any]:
+    files, wanted = _checked(recipe, inputs, folder, keep_removed)
+    if folder:
+        folder.check(wanted, overwrite)
+    return {"files": len(files), "bytes": sum(file.size for file in files), **wanted["recipe"]}
+
+
+def _checked(
+    recipe: Recipe, inputs: Sequence[InputFile], folder: OutputFolder | None, keep_removed: frozenset[str]
+) -> tuple[list[InputFile], Manifest]:
+    """The files to read, and the run's manifest as far as it is known before any download."""
     files = choose_files(inputs, recipe.input)
+    if folder:
+        refuse_overlap(folder.path, [file.path for file in files])
     check_inputs(recipe, files)
-    return {"files": len(files), "bytes": sum(file.size for file in files), **_redacted(recipe.as_document())}
+    return files, {
+        "format_version": FORMAT_VERSION,
+        "decant_version": __version__,
+        "complete": False,
+        "recipe_name": recipe.name,
+        "embedded": recipe.embedded,
+        "recipe": _redacted(recipe.as_document()),
+        "keep_removed": sorted(keep_removed),
+        "inputs_digest": hashlib.sha256(json.dumps([file.public() for file in files]).encode()).hexdigest(),
+    }
 
 
 def refuse_overlap(out: Path, inputs: Iterable[str | Path]) -> None:

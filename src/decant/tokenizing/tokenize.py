@@ -50,7 +50,7 @@ def tokenize(
     progress: Progress | None = None,
 ) -> TokenFiles:
     """Write shuffled documents as a trainer's token files, or resume that. The arguments are `decant tokenize`'s."""
-    with open_executor(executor, workers, slurm or {}, kernels=False) as running:
+    with open_executor(executor, workers, slurm or {}) as running:
         from decant.engine.runner import Runner
         from decant.recipes.loader import with_input_options
         from decant.tokenizing import start

@@ -9,8 +9,7 @@ from decant.errors import UsageError, unknown_name
 EXECUTORS = ("local", "ray", "slurm")
 
 
-def open_executor(name: str, workers: int | None, slurm: Mapping[str, object], kernels: bool = True) -> Executor:
-    """Without `kernels`, a local worker loads Numba only once a task needs it."""
+def open_executor(name: str, workers: int | None, slurm: Mapping[str, object]) -> Executor:
     if name not in EXECUTORS:
         raise unknown_name("executor", name, EXECUTORS)
     if workers is not None and workers < (0 if name == "local" else 1):
@@ -26,4 +25,4 @@ def open_executor(name: str, workers: int | None, slurm: Mapping[str, object], k
 
         return Slurm(workers, slurm)
     workers = usable_cores() if workers is None else workers
-    return Local(workers, kernels) if workers else InProcess()
+    return Local(workers) if workers else InProcess()

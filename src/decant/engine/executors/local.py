@@ -21,8 +21,8 @@ def usable_cores() -> int:
 
 
 class Local(Executor):
-    def __init__(self, workers: int, kernels: bool = True) -> None:
-        self._workers = [Worker(kernels=kernels) for _ in range(workers)]
+    def __init__(self, workers: int) -> None:
+        self._workers = [Worker() for _ in range(workers)]
 
     def __enter__(self) -> Self:
         self._workers[0].start()

@@ -1,6 +1,5 @@
 """A process that runs tasks, and its supervisor, which replaces it when it dies. Every executor stands on this."""
 
-import gc
 import os
 import pickle
 import signal
@@ -11,7 +10,6 @@ import traceback
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from importlib import import_module
 from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection, Pipe
 from typing import Any
@@ -21,6 +19,7 @@ from loky.backend import get_context
 
 from decant.engine.executors.base import Shipment
 from decant.engine.executors.trail import Spot, Trail
+from decant.engine.warm_up import load_engine, skip_needless_imports
 from decant.errors import DecantError
 
 MAX_UNEXPLAINED_DEATHS = 4
@@ -39,8 +38,8 @@ class _WorkerTracebackError(Exception):
 
 
 class Worker:
-    def __init__(self, environment: Mapping[str, str] | None = None, kernels: bool = True) -> None:
-        self._environment, self._kernels = ONE_THREAD | _REUSE_MEMORY | dict(environment or {}), kernels
+    def __init__(self, environment: Mapping[str, str] | None = None) -> None:
+        self._environment = ONE_THREAD | _REUSE_MEMORY | dict(environment or {})
         self._process: Any = None
         self._closed = False
         self._lock = threading.Lock()
@@ -52,8 +51,7 @@ class Worker:
             if self._process is None:
                 self._pipe, far_end = Pipe()
                 # Unlike `multiprocessing`, loky does not run the user's script again in the child.
-                arguments = far_end, os.getpid(), self._kernels
-                process = get_context("loky").Process(target=_serve, args=arguments, env=self._environment)
+                process = get_context("loky").Process(target=_serve, args=(far_end, os.getpid()), env=self._environment)
                 with _interrupts_held():
                     process.start()
                 far_end.close()
@@ -139,14 +137,10 @@ def _rebuild_error(pickled: bytes, trace: str) -> BaseException:
         return DecantError(f"A task failed:\n{trace}")
 
 
-def _serve(pipe: Connection, parent: int, kernels: bool) -> None:
+def _serve(pipe: Connection, parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_exit_with_parent, args=(parent,), daemon=True).start()
-    # Start-up makes many lasting objects and no garbage.
-    gc.disable()
-    import_module("decant.engine.warm_up").warm_up(kernels)
-    gc.freeze()
-    gc.enable()
+    load_engine()
     unpacked, function = None, None
     with suppress(EOFError, OSError):
         while True:
@@ -154,6 +148,7 @@ def _serve(pipe: Connection, parent: int, kernels: bool) -> None:
             try:
                 if function is None or shipment != unpacked:
                     unpacked, function = shipment, shipment.unpack()
+                    skip_needless_imports()
                 function(pickle.loads(argument), replace(trail, tell=lambda *message: pipe.send(message)))
                 failure = None
             except Exception as error:
