@@ -1,6 +1,7 @@
 """Each local step's speed on ordinary, very short, very long and non-Latin documents, through `decant.step`.
 
-All shapes but Chinese hold the same web text: as it is, cut into sentences, joined, and in Cyrillic letters.
+All shapes but Chinese hold the same web text: as it is, cut into sentences or into runs of four words, joined, and in
+Cyrillic letters.
 """
 
 import html
@@ -17,6 +18,7 @@ import decant
 
 LONG_BYTES = 2 << 20
 SHORT_CHARACTERS = 40, 160
+TINY_WORDS = 4
 CYRILLIC = "абцдефгхийклмнопщрстувшжыз"
 ROUNDS = 3
 LEAST_URLS = 1000
@@ -26,10 +28,12 @@ def shapes(data: Path, size: int) -> dict[str, list[str]]:
     ordinary = web_texts(data).to_pylist()
     chinese = pq.read_table(list((data / "pages").glob("magic-html-*")), columns=["main_text"])["main_text"].to_pylist()
     whole = "\n".join(ordinary)
+    words = whole[: ROUNDS * size].split()
     letters = str.maketrans(string.ascii_letters, CYRILLIC + CYRILLIC.upper())
     return {
         "ordinary": ordinary,
         "short": sorted(sentences(data, *SHORT_CHARACTERS).to_pylist(), key=lambda sentence: sentence[::-1]),
+        "tiny": [" ".join(words[start : start + TINY_WORDS]) for start in range(0, len(words), TINY_WORDS)],
         "long": [whole[start : start + LONG_BYTES] for start in range(0, len(whole), LONG_BYTES)],
         "Cyrillic": [text.translate(letters) for text in ordinary],
         "Chinese": chinese * (ROUNDS * size // len("".join(chinese).encode()) + 1),

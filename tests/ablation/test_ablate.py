@@ -106,7 +106,7 @@ def test_overwrite_deletes_only_what_decant_wrote(given, verdict, tmp_path, name
         ({"seeds": 1}, "at least 2"),
         ({"preset": "tiniy"}, "Did you mean 'tiny'"),
         ({"measure": "acuracy"}, "Did you mean 'accuracy'"),
-        ({"tokens": 100}, "--tokens must be at least 5120"),
+        ({"tokens": 100}, "--tokens must be at least 5,120"),
         ({"tokens": "lots"}, "--tokens cannot be"),
         ({"items": 0}, "--items must be at least"),
         ({"recipe": "c4", "variants": "c4.nothing=1"}, "nothing"),
