@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from decant.extraction.forest import LANES
+from decant.extraction.forest import padded_width
 from decant.extraction.native import stage
 from decant.extraction.outline import Group, Measure, Outline, Span, Sums, box_tag, total
 from decant.extraction.page import Page, Within
@@ -54,9 +54,9 @@ def put(features: Bytes, row: int, index: int, values: tuple[float, ...]) -> int
 
 @stage
 def describe_blocks(page: Page, tokens: Tokens, scores: Floats, outline: Outline, headline: int) -> tuple[Bytes, int]:
-    """[feature, block], padded to whole vectors and with room for the second forest; and the number of features."""
+    """[feature, block], padded, and with room for the second forest; and the number of features."""
     blocks = len(scores)
-    features = np.zeros((_FEATURE_ROOM, -(-blocks // LANES) * LANES), np.uint8)
+    features = np.zeros((_FEATURE_ROOM, padded_width(blocks)), np.uint8)
     row = _put_spans(outline, np.empty((_MEASURES, blocks), np.float32), features)
     row = _put_scores(tokens, scores, outline, features, row)
     row = _put_markup(page, outline, features, row)

@@ -41,9 +41,14 @@ class Forest(NamedTuple):
         return cls(splits, values, onward)
 
 
+@inline
+def padded_width(blocks: int) -> int:
+    return blocks if blocks <= _FEW_BLOCKS else -(-blocks // LANES) * LANES
+
+
 @stage
 def predict(forest: Forest, features: Bytes, blocks: int) -> Floats:
-    """Each block's probability. `features` is [feature, block], padded to whole vectors."""
+    """Each block's probability. `features` is [feature, block], of the `padded_width`."""
     if forest.values.shape[1] != LEAVES or len(forest.values) % TOGETHER:
         raise ValueError("A forest's trees come in fives, each with room for 32 leaves.")
     odds = np.zeros(features.shape[1], np.float32)[:blocks]
@@ -74,7 +79,7 @@ def _walk(forest: Forest, features: Bytes, block: int) -> np.float32:
         splits, onward = forest.splits[tree], forest.onward[tree]
         leaf = split = 0
         while True:
-            if features[splits[split, 1], np.uint64(block)] > splits[split, 2]:
+            if features[splits[split, 1], block] > splits[split, 2]:
                 leaf, split = split + 1, onward[split, 1]
             else:
                 split = onward[split, 0]

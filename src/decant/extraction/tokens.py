@@ -15,6 +15,7 @@ from decant.kernels import helper, inline
 from decant.text.column import Bytes
 from decant.text.hashing import hash_bytes, mix64
 from decant.text.prefetch import prefetch
+from decant.text.vectors import highest_bit
 
 Floats = NDArray[np.float32]
 Weights = NDArray[np.int8]  # in `WEIGHT_UNIT`; small enough to stay in the processor's cache
@@ -70,7 +71,9 @@ def tokenize(page: Page, blocks: int) -> Tokens:
     )
     unlinked = np.zeros(blocks + 1, np.int64)
     _tokenize_blocks(page, tokens, unlinked, np.zeros(_TITLE_WORDS, np.uint8))
-    _tokenize_elements(page, tokens, unlinked, np.zeros(2 * _REMEMBERED_NAMES, np.int64))
+    _tokenize_elements(
+        page, tokens, unlinked, np.zeros(2 * min(_REMEMBERED_NAMES, 8 << highest_bit(elements)), np.int64)
+    )
     return tokens
 
 
@@ -103,7 +106,7 @@ def _tokenize_elements(page: Page, tokens: Tokens, unlinked: NDArray[np.int64], 
         element, row = page.elements[number], tokens.names[number]
         tokens.wide[number] = 2 * (unlinked[element.end] - unlinked[element.first]) > unlinked[len(tokens.words)]
         key = _key_of_names(page, number, 2 * element.tag + tokens.wide[number])
-        slot = 2 * (key & _REMEMBERED_NAMES - 1)
+        slot = 2 * key & len(known) - 1
         if known[slot] == key:
             twin = tokens.twins[number] = known[slot + 1]
             for place in range(_ROW):

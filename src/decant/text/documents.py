@@ -104,7 +104,7 @@ _vocabulary = lru_cache(maxsize=16)(vocabulary)
 def _total_words(words: Words, totals: WordTotals) -> None:
     for document in range(len(totals.real)):
         real = real_chars = with_letters = 0
-        for word in range(np.uint64(words.bounds[document]), np.uint64(words.bounds[document + 1])):
+        for word in range(words.bounds[document], words.bounds[document + 1]):
             is_real = words.traits[word] & Trait.REAL != 0
             real, real_chars = real + is_real, real_chars + is_real * words.chars[word]
             with_letters += words.traits[word] & Trait.LETTER != 0
@@ -117,8 +117,8 @@ def _count_distinct(words: Words, wanted: Vocabulary, last_seen_in: Offsets, cou
     """`last_seen_in` starts with an entry for all other words, which spares a branch."""
     for document in range(len(counts)):
         count, last_seen_in[0] = 0, document
-        for word in range(np.uint64(words.bounds[document]), np.uint64(words.bounds[document + 1])):
-            entry = np.uint64(index_of(wanted, words.keys[word]) + 1)
+        for word in range(words.bounds[document], words.bounds[document + 1]):
+            entry = index_of(wanted, words.keys[word]) + 1
             count += last_seen_in[entry] != document
             last_seen_in[entry] = document
             if count == len(wanted.keys):

@@ -47,13 +47,13 @@ def _find_breaks(data: Bytes, breaks: Places) -> int:
     """Returns their number. The end of the data follows the last."""
     count = 0
     for at in range(0, len(data) - PADDING, WIDTH):
-        found, index = _breaks(data, at), np.uint64(count)
+        found, index = _breaks(data, at), count
         count += count_bits(found)
         while True:
             # Two are written whether they exist or not, which spares most stretches a branch.
             rest = found & found - 1
-            breaks[index], breaks[index + np.uint64(1)] = at + lowest_bit(found), at + lowest_bit(rest)
-            found, index = rest & rest - 1, index + np.uint64(2)
+            breaks[index], breaks[index + 1] = at + lowest_bit(found), at + lowest_bit(rest)
+            found, index = rest & rest - 1, index + 2
             if not found:
                 break
     breaks[count] = len(data)

@@ -69,9 +69,9 @@ def first_grams(words: Words, grams: Grams, first: int, stop: int) -> int:
     """Fill `grams` with a document's 2-grams, and return their number."""
     size = max(stop - first - 1, 0)
     for entry in range(size):
-        word = np.uint64(first + entry)
+        word = first + entry
         grams.places[entry] = word
-        grams.keys[entry] = extended_hash(words.keys[word], words.keys[word + np.uint64(1)])
+        grams.keys[entry] = extended_hash(words.keys[word], words.keys[word + 1])
     return size
 
 
@@ -133,9 +133,9 @@ def lengthen_grams(words: Words, grams: Grams, size: int, n: int) -> int:
     """Replace the n-grams by the (n+1)-grams that may recur, and return their number."""
     kept = 0
     for entry in range(size - 1):
-        following = np.uint64(entry + 1)
+        following = entry + 1
         both_recur = min(grams.counts[grams.firsts[entry]] & ~_SEEN, grams.counts[grams.firsts[following]] & ~_SEEN) > 1
-        place, at = grams.places[entry], np.uint64(kept)
+        place, at = grams.places[entry], kept
         kept += both_recur & (grams.places[following] == place + 1)
-        grams.places[at], grams.keys[at] = place, extended_hash(grams.keys[entry], words.keys[np.uint64(place + n)])
+        grams.places[at], grams.keys[at] = place, extended_hash(grams.keys[entry], words.keys[place + n])
     return kept

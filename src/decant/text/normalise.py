@@ -78,10 +78,10 @@ def hash_units(data: Bytes, at: int, stop: int, table: Table, out: Hashes) -> in
     """
     count, word = 0, np.uint64(0)
     while at < stop:
-        entry = np.uint64(table[data[np.uint64(at)]])
-        if (data[np.uint64(at)] < 0x80) & (entry <= np.uint64(_VALUE)):
+        entry = np.uint64(table[data[at]])
+        if (data[at] < 0x80) & (entry <= np.uint64(_VALUE)):
             # No branch on where a word ends: it would be mispredicted for every word.
-            out[np.uint64(count)] = word
+            out[count] = word
             count += (entry == np.uint64(_GAP)) & (word != np.uint64(0))
             word = (word + entry) * (_MULTIPLIER if entry else np.uint64(0))
             at += 1

@@ -119,7 +119,7 @@ def _sum_up(sums: Hashes, count: int) -> None:
 
 @inline
 def _key(sums: Hashes, start: int, length: int, powers: Hashes) -> np.uint64:
-    return mix64(sums[np.uint64(start + length)] - sums[np.uint64(start)] * powers[np.uint64(length)])
+    return mix64(sums[start + length] - sums[start] * powers[length])
 
 
 @inline
@@ -198,7 +198,7 @@ def _find(
         # With no branch in this loop, the processor waits for many words of the filter at once.
         candidates = 0
         for start in range(count - ANCHOR + 1):
-            starts[np.uint64(candidates)] = start
+            starts[candidates] = start
             usual = _key(sums, start, min(index.lengths[0], count - start), powers)
             candidates += _may_hold(index.filter, usual) | _may_hold(index.filter, _key(sums, start, ANCHOR, powers))
         for candidate in range(candidates):

@@ -152,11 +152,11 @@ def _count_characters(data: Bytes, starts: Offsets, stops: Offsets, kinds: Bytes
         at, stop, row = starts[document], stops[document], counts[document]
         previous, run, longest = -1, 0, 0
         while at < stop:
-            code, size = int(np.int64(data[np.uint64(at)])), 1
+            code, size = int(np.int64(data[at])), 1
             if code >= 0x80:
                 code, size = read_char(data, at)
                 row[_NON_ASCII] += 1
-            row[kinds[np.uint64(code)]] += 1
+            row[kinds[code]] += 1
             run = run * (code == previous) + 1
             at, previous, longest = at + size, code, max(longest, run)
         row[_RUN] = longest
@@ -175,7 +175,7 @@ def _count_shapes(
     for document in range(len(words.bounds) - 1):
         first, stop = words.bounds[document], words.bounds[document + 1]
         real = short = long = longest = capitalised = capitals = numbers = function = 0
-        for word in range(np.uint64(first), np.uint64(stop)):
+        for word in range(first, stop):
             if words.traits[word] & Trait.REAL:
                 chars, start = int(np.int64(words.chars[word])), int(np.int64(words.starts[word]))
                 real, longest = real + 1, max(longest, chars)

@@ -175,7 +175,7 @@ def chars_in(data: Bytes, start: int, stop: int) -> int:
 def _total(values: Offsets, bounds: Offsets, totals: Offsets) -> Offsets:
     for document in range(len(totals)):
         total = 0
-        for span in range(np.uint64(bounds[document]), np.uint64(bounds[document + 1])):
+        for span in range(bounds[document], bounds[document + 1]):
             total += values[span]
         totals[document] = total
     return totals

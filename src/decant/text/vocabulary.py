@@ -34,7 +34,7 @@ def vocabulary(words: Sequence[str]) -> Vocabulary:
 def _slot(known: Vocabulary, key: np.uint64) -> np.uint64:
     last = np.uint64(len(known.slots) - 1)
     slot = key & last
-    while known.slots[slot] >= 0 and known.keys[np.uint64(known.slots[slot])] != key:
+    while known.slots[slot] >= 0 and known.keys[known.slots[slot]] != key:
         slot = slot + np.uint64(1) & last
     return slot
 

@@ -63,8 +63,7 @@ def word_lists(texts: Column, language: str = ENGLISH) -> Iterator[list[str]]:
 
 @inline
 def _put(words: Words, index: int, start: int, chars: int, key: np.uint64, traits: int) -> int:
-    at = np.uint64(index)  # unsigned, so Numba adds no test for a negative index
-    words.starts[at], words.chars[at], words.keys[at], words.traits[at] = start, chars, key, traits
+    words.starts[index], words.chars[index], words.keys[index], words.traits[index] = start, chars, key, traits
     return index + 1
 
 
@@ -100,7 +99,7 @@ def _add_plain_words(
         key, chars = key_of(data, at, end), chars_in(data, at, end)
         if index_of(language.specials, key) >= 0:
             break
-        if data[np.uint64(end)] in (_SPACE, _NEWLINE):
+        if data[end] in (_SPACE, _NEWLINE):
             at, count = end + 1, _put(words, count, at, chars, key, _PLAIN)
             continue
         code, size = read_char(data, end)
@@ -116,11 +115,11 @@ def _join_across_lines(data: Bytes, words: Words) -> None:
     """To the Indic NLP Library a bare newline parts no words, and FineWeb-2's limits were set with that."""
     count = first = 0
     for text in range(1, len(words.bounds)):
-        for word in range(np.uint64(first), np.uint64(words.bounds[text])):
+        for word in range(first, words.bounds[text]):
             start, chars, key, traits = words.starts[word], words.chars[word], words.keys[word], words.traits[word]
             count = _put(words, count, start, chars, key, traits)
-            if word > np.uint64(first) and data[np.uint64(start - 1)] == _NEWLINE:
-                before, last = start - 1, np.uint64(count - 2)
+            if word > first and data[start - 1] == _NEWLINE:
+                before, last = start - 1, count - 2
                 while data[before - 1] == _NEWLINE:
                     before -= 1
                 if data[before - 1] > _SPACE and traits & words.traits[last] & Trait.REAL:
@@ -133,7 +132,7 @@ def _join_across_lines(data: Bytes, words: Words) -> None:
 @inline
 def _is_letter(data: Bytes, at: int, language: Dialect) -> bool:
     """Given that it is a letter or a combining mark."""
-    return data[np.uint64(at)] < 0x80 or language.traits[read_char(data, at)[0]] & Trait.LETTER != 0
+    return data[at] < 0x80 or language.traits[read_char(data, at)[0]] & Trait.LETTER != 0
 
 
 @inline
