@@ -95,6 +95,16 @@ def test_a_step_can_use_pandas_in_a_worker(corpus, tmp_path, rows):
     assert [row["text"] for row in rows(result.out)] == ["a and x too", "a and y too", "a and z too"]
 
 
+def test_a_step_that_imports_pandas_late_keeps_the_gaps_of_a_series(corpus, tmp_path, rows):
+    def with_gaps(table):
+        import pandas as pd
+
+        return table.append_column("gap", pa.array(pd.Series([float("nan")] * len(table))))
+
+    result = decant.run({"steps": {"mine": with_gaps}}, corpus, tmp_path / "out", workers=1)
+    assert {row["gap"] for row in rows(result.out)} == {None}
+
+
 def test_a_gpu_step_gets_a_stage_with_one_device_for_each_worker(corpus, tmp_path, rows, monkeypatch):
     class Device(decant.LocalStep):
         column: str

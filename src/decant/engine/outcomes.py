@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow as pa
 
+from decant.engine.warm_up import show_arrow_pandas
 from decant.errors import DecantError, UsageError
 from decant.formats.columns import HTML
 from decant.steps.base import LocalStep, Outcome
@@ -35,8 +36,10 @@ def ledger_schema(*, language: bool, text: bool) -> pa.Schema:
 def apply_local(name: str, step: LocalStep, batch: pa.Table) -> Outcome:
     if step.needs_text and batch["text"].null_count:
         raise needs_text_error(name)
-    outcome = step.apply(batch)
-    return vetted(name, batch, outcome) if is_users(step) else outcome
+    if not is_users(step):
+        return step.apply(batch)
+    show_arrow_pandas()
+    return vetted(name, batch, step.apply(batch))
 
 
 def needs_text_error(step: str) -> UsageError:

@@ -4,7 +4,7 @@ import gc
 import sys
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from importlib import import_module
 from importlib.abc import MetaPathFinder
@@ -42,6 +42,13 @@ def skip_needless_imports() -> None:
     with _starting():
         import_module("pyarrow").array([0])
     sys.meta_path.insert(0, _BeforeKernels())
+
+
+@cache
+def show_arrow_pandas() -> None:
+    """For a user's step. Until Arrow looks for pandas again, it takes a Series for a list, and its gaps for numbers."""
+    with suppress(ImportError):
+        import_module("pyarrow").array([0]).to_pandas()
 
 
 @contextmanager
