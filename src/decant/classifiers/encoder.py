@@ -99,8 +99,8 @@ class EncoderScorer(Scorer):
             raise DecantError(f"{self._folder} gave a score that is not a number. Its weights may be damaged.")
         return logits[:, 0] if self._positive is None else torch.tensor(logits).softmax(1)[:, self._positive].numpy()
 
-    def grade(self, texts: Column) -> np.ndarray:
-        return self.score(texts) * (1 if self._positive is None else TOP_GRADE)
+    def as_grades(self, scores: np.ndarray) -> np.ndarray:
+        return scores * (1 if self._positive is None else TOP_GRADE)
 
 
 def max_tokens(config: Any, tokenizer: Any) -> int:

@@ -30,11 +30,11 @@ class FastTextScorer(Scorer):
         labels, probabilities = self._model.classify(as_one_line(texts))
         return np.where(labels == self._positive, probabilities, 1 - probabilities)
 
-    def grade(self, texts: Column) -> np.ndarray:
-        return as_grades(self.score(texts), self._cut, self._threshold)
+    def as_grades(self, scores: np.ndarray) -> np.ndarray:
+        return stretched(scores, self._cut, self._threshold)
 
 
-def as_grades(probabilities: np.ndarray, cut: float, threshold: int) -> np.ndarray:
+def stretched(probabilities: np.ndarray, cut: float, threshold: int) -> np.ndarray:
     return np.interp(probabilities, (0, cut, 1), (0, threshold - 0.5, TOP_GRADE))
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from decant.classifiers.calibration import assign_folds, best_cut
 from decant.classifiers.examples import Examples
-from decant.classifiers.fasttext_quality import NEGATIVE, POSITIVE, FastTextScorer, as_grades, as_one_line
+from decant.classifiers.fasttext_quality import NEGATIVE, POSITIVE, FastTextScorer, as_one_line, stretched
 from decant.classifiers.saved import FASTTEXT_FILE
 from decant.classifiers.scorer import int_scores
 from decant.errors import missing_extra
@@ -49,4 +49,4 @@ def train_fasttext(examples: Examples, threshold: int, seed: int, folder: Path) 
     scores = np.full(len(examples), np.nan)
     scores[held_out] = FastTextScorer(folder / FASTTEXT_FILE).score(examples.texts.filter(held_out))
     cut = float(np.clip(best_cut(scores[held_out], wanted[held_out])[0], _LEAST_CUT, 1 - _LEAST_CUT))
-    return cut, as_grades(scores, cut, threshold)
+    return cut, stretched(scores, cut, threshold)

@@ -25,8 +25,11 @@ class Scorer:
         raise NotImplementedError
 
     def grade(self, texts: Column) -> np.ndarray:
-        """The same on the scale of 0 to 5, which a regressor's scores are on already."""
-        return self.score(texts)
+        return self.as_grades(self.score(texts))
+
+    def as_grades(self, scores: np.ndarray) -> np.ndarray:
+        """On the scale of 0 to 5, which a regressor's scores are on already."""
+        return scores
 
 
 def int_scores(grades: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ import pyarrow as pa
 from pydantic import Field, FiniteFloat, field_validator, model_validator
 
 from decant.classifiers.loading import gpus_for, open_scorer
-from decant.classifiers.scorer import Device, Precision, Scorer
+from decant.classifiers.scorer import Device, Precision, Scorer, int_scores
 from decant.classifiers.sources import (
     DCLM_FILE,
     DCLM_MODEL,
@@ -86,6 +86,8 @@ class Classify(LocalStep):
     def apply(self, batch: pa.Table) -> Outcome:
         scores = self._scorer().score(batch["text"])
         limit = np.full(len(batch), self._limit(), np.float64)
+        if (rounded := f"int_{self.column}") in batch.column_names:  # it must not outlive the score that it rounds
+            batch = with_column(batch, rounded, pa.array(int_scores(self._scorer().as_grades(scores))))
         return Outcome(
             batch=with_column(batch, self.column, pa.array(scores)),
             reason=reasons([LOW_SCORE], np.where(scores < limit, 0, -1)),

@@ -20,6 +20,15 @@ def test_classify_writes_the_named_column_and_keeps_everything(ngram_model, unse
     assert [row["mine"] for row in rows(tmp_path)] == expected.tolist()
 
 
+@pytest.mark.parametrize("model", ["ngram_model", "fasttext_model"])
+def test_a_replaced_score_takes_its_rounded_one_along(model, graded, request):
+    path, texts = request.getfixturevalue(model), graded(40, seed=5)["text"]
+    table = pa.table({"text": texts, "score": [-1.0] * 40, "int_score": [-1] * 40})
+    rounded = decant.step("edu", model=path, min_int_score=0)(table)["int_score"]
+    assert decant.step("classify", model=path)(table)["int_score"] == rounded
+    assert decant.step("classify", model=path, column="mine")(table).drop_columns("mine") == table
+
+
 def test_a_score_equal_to_the_threshold_is_kept(fasttext_model, graded):
     table = graded(40, seed=5)
     limit = np.sort(open_scorer(fasttext_model).score(table["text"]))[30]
