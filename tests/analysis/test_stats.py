@@ -159,3 +159,11 @@ def test_wrong_calls_name_the_cause(jsonl, tmp_path, monkeypatch, options, cause
     monkeypatch.chdir(tmp_path)
     with pytest.raises(UsageError, match=cause):
         decant.stats(jsonl([{"text": "a text", "tags": ["x"]}]), **options)
+
+
+def test_a_language_of_fineweb_2_has_the_words_that_its_filters_count(tmp_path):
+    languages = ["deu_Latn", "de", None, "eng_Latn"]
+    pq.write_table(pa.table({"text": ["Die E-Mail kam"] * 4, "language": languages}), tmp_path / "in.parquet")
+    summary = decant.stats(tmp_path / "in.parquet", tmp_path / "out", by="language", metrics="words", workers=0).summary
+    means = [cell(summary, "mean", group=language or "(unknown)", metric="words") for language in languages]
+    assert means == [3, 5, 5, 5]

@@ -18,10 +18,13 @@ import pyarrow.parquet as pq
 from decant.engine.findings import masked
 from decant.errors import UsageError
 from decant.formats.atomic import committed
+from decant.formats.columns import languages_of
 from decant.formats.piles import gathered
 from decant.steps.where import FROM_URL, from_urls
 from decant.text.histograms import BINS, bins_of
+from decant.text.language_names import FULL_NAME
 from decant.text.metrics import measure
+from decant.text.spelling import ENGLISH
 
 ALL, UNKNOWN, OTHERS = "all", "(unknown)", "(others)"
 SCALE = 1 << 20  # sums are kept in fixed point
@@ -50,7 +53,7 @@ class Counting:
                     writer.write_table(table)
 
     def _measured(self, batch: pa.Table) -> pa.Table:
-        values = [*measure(batch["text"], self.metrics).values(), *count_phrases(batch["text"], self.phrases)]
+        values = [*_measured_by_language(batch, self.metrics), *count_phrases(batch["text"], self.phrases)]
         domains = from_urls("domain", batch["url"])
         groups = domains if self.by == "domain" else group_names(batch, self.by)
         # Masking comes before the cut, which could leave half an address.
@@ -60,6 +63,18 @@ class Counting:
             "domain": pa.nulls(len(batch), pa.string()) if self.by in FROM_URL else domains,
         }
         return pa.table(names | {str(number): column for number, column in enumerate(values)})
+
+
+def _measured_by_language(batch: pa.Table, metrics: Sequence[str]) -> np.ndarray:
+    """A row for each metric. Under a name of fineweb-2's, such as `cmn_Hani`, a text has the words of its filters."""
+    named = languages_of(batch)
+    is_full = pc.match_substring_regex(named, f"^{FULL_NAME.pattern}$").fill_null(False)
+    languages, values = pc.if_else(is_full, named, ENGLISH), np.empty((len(metrics), len(batch)))
+    for language in languages.unique().tolist():
+        rows = np.asarray(pc.equal(languages, language))
+        texts = batch["text"] if rows.all() else batch["text"].filter(rows)
+        values[:, rows] = [*measure(texts, metrics, language=language).values()]
+    return values
 
 
 def group_names(batch: pa.Table, by: str | None) -> pa.Array:
