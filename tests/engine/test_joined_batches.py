@@ -2,14 +2,13 @@ import pyarrow as pa
 
 import decant
 from decant.demo import response_record
-from decant.engine import task
+from decant.engine import source
 from decant.formats import warc
 
 
-def test_small_batches_are_joined_in_order_while_their_columns_agree(monkeypatch):
-    monkeypatch.setattr(task, "_JOINED_BYTES", 16)
+def test_small_batches_are_joined_in_order_while_their_columns_agree():
     batches = [pa.table({name: [number]}) for number, name in enumerate("aaabaa")]
-    joined = [batch.to_pydict() for batch in task._joined(iter(batches))]
+    joined = [batch.to_pydict() for batch in source.joined(iter(batches), 16)]
     assert joined == [{"a": [0, 1]}, {"a": [2]}, {"b": [3]}, {"a": [4, 5]}]
 
 

@@ -29,7 +29,7 @@ def read_task(task: Task, options: ReadOptions, summary: Summary, trail: Trail) 
         with BlockReader(task.spooled) as blocks:
             yield from blocks
         return
-    yield from _joined(_read_pieces(task, options, summary, trail))
+    yield from joined(_read_pieces(task, options, summary, trail), _SMALL_BATCH_BYTES)
 
 
 def spool_stream(
@@ -99,11 +99,11 @@ def _read_group(
         yield batch
 
 
-def _joined(batches: Iterator[pa.Table]) -> Iterator[pa.Table]:
-    """A step takes about as long for one row as for a hundred, so small files of the same columns go together."""
-    pile = Pile(_SMALL_BATCH_BYTES)
+def joined(batches: Iterator[pa.Table], capacity: int) -> Iterator[pa.Table]:
+    """A step takes about as long for one row as for a hundred, so small batches of the same columns go together."""
+    pile = Pile(capacity)
     for batch in batches:
-        is_small = batch.get_total_buffer_size() < _SMALL_BATCH_BYTES
+        is_small = batch.get_total_buffer_size() < capacity
         if pile.tables and not (is_small and batch.schema == pile.tables[0].schema):
             yield pile.take()
         if not is_small:

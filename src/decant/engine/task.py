@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cached_property, partial
-from itertools import groupby
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -22,13 +21,12 @@ from decant.engine.outcomes import apply_local, ledger_schema, split_outcome
 from decant.engine.plan import Stage, Task
 from decant.engine.row_index import SOURCE_FILE, SOURCE_OFFSET
 from decant.engine.sink import Sink
-from decant.engine.source import SPOOL_COMPRESSION, read_task
+from decant.engine.source import SPOOL_COMPRESSION, joined, read_task
 from decant.engine.summary import WRITE, Summary
 from decant.errors import DecantError
 from decant.formats.blocks import BlockReader, write_blocks
 from decant.formats.columns import DOC, METRIC, OFFSET, PIECE, UNREADABLE, languages_of, with_column, without
 from decant.formats.output import publishable, safe_folder
-from decant.formats.piles import gathered
 from decant.formats.schemas import conform, unify
 from decant.recipes.recipe import READ, Recipe
 from decant.steps.base import GlobalStep, Job, LocalStep, Outcome, Provenance
@@ -36,7 +34,7 @@ from decant.steps.extract import Extract
 from decant.steps.pii import Pii
 
 CRASHED = "crashed"
-_JOINED_BYTES = 2 << 20
+_JOINED_BYTES = 2 << 20  # a batch of pages leaves so little text that later steps would spend a third on starting
 UNKNOWN_LANGUAGE = "unknown"
 
 
@@ -126,7 +124,7 @@ class _Pass:
         for name, step in self.work.stage.local.items():
             batches = map(partial(self._through, name, step), filter(len, batches))
             if isinstance(step, Extract):
-                batches = _joined(batches)
+                batches = joined(batches, _JOINED_BYTES)
         return filter(len, batches)
 
     def _through(self, name: str, step: LocalStep, batch: pa.Table, alone: bool = False) -> pa.Table:
@@ -227,12 +225,6 @@ class _Pass:
             if item is None:
                 return
             yield item
-
-
-def _joined(batches: Iterator[pa.Table]) -> Iterator[pa.Table]:
-    """A batch of pages leaves so little text that later steps would spend a third of their time on starting."""
-    for _, alike in groupby(batches, lambda batch: batch.schema):
-        yield from gathered(alike, _JOINED_BYTES)
 
 
 def _value_counts(column: pa.ChunkedArray) -> dict[str, int]:
