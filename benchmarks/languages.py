@@ -16,6 +16,7 @@ import pyarrow.parquet as pq
 from filters import extracted_pages
 from harness import arguments, ask_peer, cpu_seconds, print_table
 
+from decant.engine.outcomes import split_outcome
 from decant.recipes.loader import load_recipe
 from decant.steps.base import Step
 from decant.text.repair import fix_encoding, ftfy_options
@@ -28,15 +29,13 @@ HEADER = (
 )
 
 
-def fates(steps: dict[str, Step], texts: pa.ChunkedArray, language: str) -> list[str | None]:
-    batch = pa.table({"text": texts, "row": range(len(texts)), "language": pa.repeat(language, len(texts))})
-    found: list[str | None] = [None] * len(texts)
+def ledger(steps: dict[str, Step], batch: pa.Table) -> list[pa.Table]:
+    """The filters in a row, as a run applies them."""
+    verdicts = []
     for name in FILTERS:
-        outcome = steps[name].apply(batch)
-        for row, reason in zip(batch["row"].to_pylist(), outcome.reason.to_pylist(), strict=True):
-            found[row] = reason and f"{name}/{reason}"
-        batch = outcome.batch.filter(outcome.reason.is_null())
-    return found
+        batch, removed = split_outcome(name, batch, steps[name].apply(batch), ["row"])
+        verdicts += [] if removed is None else [removed]
+    return verdicts
 
 
 def compare(steps: dict[str, Step], texts: pa.ChunkedArray, settings_file: Path, peer_python: str) -> list[str]:
@@ -44,14 +43,20 @@ def compare(steps: dict[str, Step], texts: pa.ChunkedArray, settings_file: Path,
         pq.write_table(pa.table({"text": texts}), given := Path(folder, "texts.parquet"))
         peer = ask_peer(peer_python, "datatrove_languages.py", given, settings_file)
     language = settings_file.stem
-    pairs = list(zip(fates(steps, texts, language), peer["fates"], strict=True))
-    seconds = cpu_seconds(lambda: fates(steps, texts, language), repeats=5)
+    batch = pa.table({"text": texts, "row": range(len(texts)), "language": pa.repeat(language, len(texts))})
+    fates = {row["row"]: "{step}/{reason}".format(**row) for part in ledger(steps, batch) for row in part.to_pylist()}
+    pairs = [(fates.get(row), theirs) for row, theirs in enumerate(peer["fates"])]
+    seconds = cpu_seconds(lambda: ledger(steps, batch), repeats=5)
     return [
         *(language, f"{len(texts):,}", f"{texts.nbytes / 1e6:.2f}", f"{sum(bool(ours) for ours, _ in pairs):,}"),
         *(f"{peer['seconds']:.2f}", f"{seconds * 1000:.1f}", f"{peer['seconds'] / seconds:.0f}"),
         f"{sum(bool(ours) == bool(theirs) for ours, theirs in pairs):,}",
         f"{sum(ours == theirs for ours, theirs in pairs):,}",
     ]
+
+
+def repeated(texts: pa.ChunkedArray, megabytes: float) -> pa.ChunkedArray:
+    return pa.chunked_array([pa.concat_arrays(texts.chunks * max(1, round(megabytes * 1e6 / texts.nbytes)))])
 
 
 def compare_repair(texts: pa.ChunkedArray) -> list[str]:
@@ -67,6 +72,7 @@ def compare_repair(texts: pa.ChunkedArray) -> list[str]:
 def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("--texts", type=Path, help="a folder of files such as rus_Cyrl.parquet, in place of the pages")
+    parser.add_argument("--megabytes", type=float, default=0, help="repeat each set to this size; a run's batch has 4")
     options = parser.parse_args()
     folder = options.data / "fineweb-2-configs"
     steps = load_recipe("fineweb-2", settings={"language.settings": folder}, embedded=True).steps
@@ -75,7 +81,8 @@ def main() -> None:
     else:
         pages = steps["language"].apply(pa.table({"text": extracted_pages(options.data)})).batch
         sets = {name: pages.filter(pc.field("language") == name)["text"] for name in PAGE_LANGUAGES}
-    rows = [compare(steps, texts, folder / f"{name}.yml", options.peer_python) for name, texts in sets.items()]
+    batches = {name: repeated(texts, options.megabytes) for name, texts in sets.items()}
+    rows = [compare(steps, texts, folder / f"{name}.yml", options.peer_python) for name, texts in batches.items()]
     print_table(HEADER, rows)
     print()
     every = pa.chunked_array([chunk.cast(pa.large_string()) for texts in sets.values() for chunk in texts.chunks])
