@@ -94,3 +94,24 @@ def test_wrong_inputs_name_the_cause(tmp_path, monkeypatch, argument, cause):
     os.mkfifo("pipe")
     with pytest.raises(UsageError, match=cause):
         names(argument)
+
+
+def test_what_browsers_and_systems_leave_is_no_data(tmp_path):
+    data = ["Page.html", "Page_files/rows.csv", "Seite.htm", "other_files/a.html"]
+    create(tmp_path, *data, "Page_files/css2", "Page_files/frame.html", "Seite-Dateien/f.txt", "style.css?ver=5")
+    create(tmp_path, "Page.html:Zone.Identifier", "~$book.xlsx", "Icon\r", "__MACOSX/Page.html", "._Page.html")
+    assert names(tmp_path) == data
+
+
+def test_markdown_is_a_document_only_among_texts(tmp_path):
+    create(tmp_path, "a.md", "b/c.txt", "README.md", "notes.txt")
+    assert names(tmp_path / "*.md") == ["a.md"]
+    assert names(tmp_path) == ["a.md", "b/c.txt", "notes.txt"]
+    create(tmp_path, "d.parquet")
+    assert names(tmp_path) == ["b/c.txt", "d.parquet"]
+
+
+def test_a_tilde_before_no_user_is_part_of_the_name(tmp_path, monkeypatch):
+    create(tmp_path, "~old.jsonl")
+    monkeypatch.chdir(tmp_path)
+    assert names("~old.jsonl") == ["~old.jsonl"]

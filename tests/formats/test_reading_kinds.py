@@ -4,6 +4,7 @@ import csv
 import gzip
 import io
 import json
+import uuid
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -18,6 +19,7 @@ from decant.formats.streams import zstd
 
 TEXTS = ['She said "hi", and left;\nthen\tcame back', " C:\\new\\", "NA", "#1 'tis | été", '{"a": [1, "}"]}']
 ROWS = [{"id": f"00{number}", "text": text} for number, text in enumerate(TEXTS)]
+COLUMNS = pa.Table.from_pylist(ROWS).to_pydict()
 SMALL_TEXTS = st.lists(st.text('aé ,;\t"\\\n{}[]', min_size=1, max_size=12).filter(str.strip), min_size=1, max_size=6)
 HEADERS = ["text\n", "id,text\r\n", "text\tid\r", "text\t\n", "id, text\n"]
 with_fixtures = settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=40)
@@ -59,7 +61,17 @@ def outcomes(rows):
         ("a.CSV.gz", gzip.compress(sheet(ROWS))),
         ("a.tsv.zst", zstd.compress(sheet(ROWS, delimiter="\t"))),
         ("excel.txt", sheet(ROWS, ("id", "page title", "text"), delimiter="\t")),
+        ("excel.txt", sheet(ROWS, delimiter="\t").replace(b"text", b"Content", 1)),
+        ("a.csv", b"Content\n\n" + sheet(ROWS)),
+        ("a.csv", b"Texts, March\n" + sheet(ROWS)),
+        ("a.csv", sheet(ROWS, ("id", "Seen\nby", "text"))),
         ("misnamed.jsonl", sheet(ROWS)),
+        ("columns.json", json.dumps({name: dict(enumerate(column, 3)) for name, column in COLUMNS.items()}).encode()),
+        ("index.json", json.dumps({f"row {row['id']}": row for row in ROWS}, indent=1).encode()),
+        ("split.json", json.dumps({"columns": list(COLUMNS), "data": [list(row.values()) for row in ROWS]}).encode()),
+        ("table.json.gz", gzip.compress(json.dumps({"schema": {"fields": []}, "data": ROWS}).encode())),
+        ("wrapped.json", json.dumps({"count": 5, "results": ROWS}).encode("utf-16")),
+        ("lists.json", json.dumps(COLUMNS).encode()),
         ("a.json", json.dumps(ROWS).encode()),
         ("a.json", b"\xef\xbb\xbf" + json.dumps(ROWS, indent=2).replace("\n", "\r\n").encode()),
         ("a.json.gz", gzip.compress("".join(json.dumps(row, indent=1) + "\n" for row in ROWS).encode())),
@@ -126,6 +138,8 @@ def test_any_rows_are_read_or_refused_one_by_one(read_bytes, parts, header):
     ("data", "cause"),
     [
         (b"Title\nid;story\n1;a\n", "columns are: id, story"),
+        (b"id,story,kind\n1,Once upon a time,text\n2,The end,image\n", "columns are: id, story, kind"),
+        (b'id,story\n1,"A book\nContents\nOne"\n', "columns are: id, story"),
         (b"text,text\na,b\n", "two columns of the same name"),
         ("text\nCafé\n".encode("cp1252"), "CSV UTF-8"),
         ("text\na\n".encode("utf-16-le"), "UTF-16 with no byte order mark"),
@@ -218,3 +232,39 @@ def test_a_text_in_another_encoding_is_reported(read_bytes):
 def test_a_saved_page_is_one_document(read_bytes, name, save):
     page = b"<!-- saved from url -->\n<html><p>caf\xe9"
     assert values(read_bytes(save(page), name)[0], "id", HTML) == [{"id": name, HTML: page}]
+
+
+def test_the_named_column_tells_a_sheet_from_a_text(read_bytes):
+    assert outcomes(read_bytes(b"id\tstory\n1\ta\n", "a.txt", text_column="story")[0]) == ["a"]
+    assert outcomes(read_bytes(b"Document\t17\nWords.", "a.txt")[0]) == ["Document\t17\nWords."]
+
+
+def test_a_note_beside_a_sheet_is_a_column(read_bytes):
+    rows, report = read_bytes(b"id,text,,\n1,a,,\n2,b,,check\n", "a.csv")
+    assert (values(rows, "text", "column_4")[1], report.damage) == ({"text": "b", "column_4": "check"}, [])
+    assert "column_3" not in rows[0]
+
+
+def test_the_parts_of_one_json_document_are_not_its_rows(read_bytes):
+    assert outcomes(read_bytes(json.dumps({"text": "a", "data": ROWS}).encode(), "a.json")[0]) == ["a"]
+    with pytest.raises(UsageError, match="columns are: story, comments"):
+        read_bytes(json.dumps({"story": "a", "comments": ROWS}).encode(), "a.json")
+
+
+def test_a_cut_table_in_one_json_object_is_refused(read_bytes):
+    with pytest.raises(UsageError, match="damaged or too large"):
+        read_bytes(json.dumps({"data": ROWS}).encode()[:-9], "a.json")
+
+
+def test_a_partitioned_table_keeps_the_columns_in_its_folders_names(read_all, tmp_path):
+    table = pa.table({"text": ["a", "b"], "dump": ["2024", "2025"], "site": ["a/b c", None]})
+    pq.write_to_dataset(table, tmp_path, ["dump", "site"])
+    assert values(read_all(tmp_path)[0], *table.column_names) == table.to_pylist()
+
+
+def test_a_uuid_is_written_as_usual(read_bytes):
+    written = "03938ac8-d7d9-436d-ac57-6943558159c3"
+    pq.write_table(
+        pa.table({"id": pa.array([uuid.UUID(written).bytes], pa.uuid()), "text": ["a"]}), data := io.BytesIO()
+    )
+    assert values(read_bytes(data.getvalue())[0]) == [{"id": written, "text": "a"}]

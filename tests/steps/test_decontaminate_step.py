@@ -88,6 +88,10 @@ def test_blanks_contexts_and_scripts_without_spaces(jsonl):
         ("b.csv", f"My benchmark,\n\nid,question\n1,{SHORT}\n".encode()),
         ("b.tsv", f"question\tanswer\r\n{SHORT}\tgas\r\n".encode("utf-16")),
         ("b.tsv.gz", gzip.compress(f"q\tlabel\n{SHORT}\t1\n".encode())),
+        ("b.csv", f"{SHORT},solution,gas,light,time,D\n".encode()),
+        ("b.tsv", f'question,answer\n"{SHORT}",gas\n'.encode()),
+        ("b.json", json.dumps({"name": "sky", "examples": [{"input": SHORT}, {"input": LONG}]}).encode()),
+        ("b.json", json.dumps({"question": {"0": SHORT}, "answer": {"0": "gas"}}).encode()),
         ("b.parquet", None),
     ],
 )
@@ -96,6 +100,11 @@ def test_files_as_people_save_them(tmp_path, name, content):
     if content:
         (tmp_path / name).write_bytes(content)
     assert items_in([SHORT, "other"], tmp_path / name) == [["b:1"], []]
+
+
+def test_a_benchmark_as_excels_unicode_text(tmp_path):
+    (tmp_path / "b.txt").write_text(f"question\tanswer\n{SHORT}\tgas\n", "utf-16")
+    assert items_in([SHORT], {"b": tmp_path / "b.txt"}) == [["b:1"]]
 
 
 def test_a_changed_file_or_option_is_compiled_again(jsonl):

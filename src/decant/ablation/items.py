@@ -13,7 +13,7 @@ from xxhash import xxh3_64_intdigest
 from decant.errors import DecantError, UsageError
 from decant.formats.benchmarks import find_benchmarks, read_rows, split_name
 from decant.formats.listing import WILDCARD
-from decant.formats.storage import protocol
+from decant.formats.storage import expanded, protocol
 
 Row = dict[str, Any]
 
@@ -166,7 +166,7 @@ def _from_hub() -> Iterator[tuple[str, str, Iterable[Row]]]:
 
 def _from_folder(folder: str | Path) -> Iterator[tuple[str, str, Iterable[Row]]]:
     path = split_name(str(folder))[1]
-    if not protocol(path) and not WILDCARD.search(path) and not Path(path).expanduser().exists():
+    if not protocol(path) and not WILDCARD.search(path) and not expanded(path).exists():
         raise UsageError(
             f"--benchmarks names a folder of files such as piqa.jsonl, and '{folder}' does not exist. "
             "Without it, all eight benchmarks come from the hub."

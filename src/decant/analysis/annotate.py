@@ -24,7 +24,7 @@ from decant.engine.run import refuse_overlap
 from decant.errors import UsageError
 from decant.formats.atomic import committed
 from decant.formats.inputs import InputFile, find_inputs
-from decant.formats.storage import file_hash, listed, protocol, refuse_file_as_folder
+from decant.formats.storage import expanded, file_hash, listed, protocol, refuse_file_as_folder
 from decant.recipes.loader import as_list, load_recipe
 from decant.recipes.recipe import Recipe
 from decant.recipes.where import restricted
@@ -183,11 +183,11 @@ def _servers(models: list[str], addresses: list[str], key_variables: list[str]) 
 def _rubric(prompt: str | Path | None, score_label: str | None) -> Rubric:
     if prompt is None and score_label is not None:
         raise UsageError("--score-label goes with a --prompt of your own.")
-    return Rubric() if prompt is None else Rubric.from_file(Path(prompt).expanduser(), score_label or "Score")
+    return Rubric() if prompt is None else Rubric.from_file(expanded(prompt), score_label or "Score")
 
 
 def _table_path(out: str | Path) -> Path:
-    path = Path(out).expanduser().resolve()
+    path = expanded(out).resolve()
     path = path / "labels.parquet" if path.is_dir() or not (path.suffix or path.exists()) else path
     if protocol(out) or path.suffix.lower() not in (".parquet", ".jsonl"):
         raise UsageError("Labels go to a .parquet file, a .jsonl file or a folder, on this machine.")

@@ -20,6 +20,7 @@ from decant.formats.columns import HTML, OFFSET, PIECE, PLACE, with_column
 from decant.formats.damage import MAX_RECORD_BYTES
 from decant.formats.documents import as_documents
 from decant.formats.loose import as_text
+from decant.formats.storage import expanded
 from decant.recipes.loader import RecipeSource, load_recipe
 from decant.recipes.recipe import READ
 from decant.steps.base import LocalStep, Outcome
@@ -70,7 +71,7 @@ def explain(out: str | Path, name: str, *, limit: int = 10, source: bool = True)
 
 def explain_file(recipe: RecipeSource, file: str | Path, *, url: str | None = None, **choices: Any) -> Explanation:
     """Try every local step on one HTML or text file. The other arguments are `run`'s."""
-    path, loaded = Path(file).expanduser(), load_recipe(recipe, **choices)
+    path, loaded = expanded(file), load_recipe(recipe, **choices)
     batch = _as_document(path, url)
     explanation = Explanation(id=batch["id"][0].as_py(), url=url, text=batch["text"][0].as_py())
     for name, step in loaded.steps.items():

@@ -15,6 +15,7 @@ from decant.classifiers.saved import FORMAT_VERSIONS, Kind, Manifest, new_classi
 from decant.classifiers.scorer import TOP_GRADE, Advance, Pooling, in_chunks, int_scores
 from decant.classifiers.sources import fetch_classifier, require_neural
 from decant.errors import UsageError, unknown_name
+from decant.formats.storage import expanded
 
 Paths = str | Path | Inputs
 
@@ -51,7 +52,7 @@ def train_classifier(
     if kind == "encoder":
         require_neural()
     reader = ExampleReader(text_column=text_column, label_column=label_column, limit=max_examples, seed=seed)
-    folder, base = Path(out).expanduser().resolve(), str(base or DEFAULT_BASE)
+    folder, base = expanded(out).resolve(), str(base or DEFAULT_BASE)
     with new_classifier(folder, overwrite) as partial:
         examples = _read(reader, labels, positive, negative, teacher, advance)
         _check_classes(examples, threshold)

@@ -29,7 +29,6 @@ MOST_BYTES = 1 << 30  # of one source, as stored
 
 _NAMED = re.compile(r"([\w.-]+)=(.+)", re.DOTALL)
 _SUFFIXES = re.compile(r"(\.(jsonl?|ndjson|parquet|csv|tsv|gz|zstd?|bz2|xz|lz4))+$", re.IGNORECASE)
-_SHEET = re.compile(r"\.[ct]sv(\.\w+)?$", re.IGNORECASE)
 _DOWNLOADS_AT_ONCE = 4
 _MOST_UNNAMED_COLUMNS = 64
 
@@ -71,12 +70,12 @@ def read_rows(file: InputFile) -> Iterator[dict[str, Any]]:
     """Damage is an error here: the items that were lost would pass as absent from the corpus."""
     report = ReadReport()
     with file.open() as source:
-        if _SHEET.search(file.name):
-            tables = sheets.tables(source, report, _header)
-        elif (reader := reader_of(source)) in (PAGE, TEXT):
+        reader = reader_of(source, is_text=_is_heading)
+        if reader in (PAGE, TEXT):
             raise UsageError(f"The benchmark {file.path} is one text, not a table. Save it with an item in each row.")
-        else:
-            tables = reader.batches(source, whole(file), report)
+        tables = (
+            sheets.tables(source, report, _header) if reader.is_sheet else reader.batches(source, whole(file), report)
+        )
         for table in tables:
             if UNREADABLE in table.column_names:
                 report.damage += [f"{file.name}: a row is {why}" for why in table[UNREADABLE].drop_null().to_pylist()]
@@ -90,18 +89,22 @@ def read_rows(file: InputFile) -> Iterator[dict[str, Any]]:
 
 
 def _header(head: bytes, path: str) -> Dialect:
-    """The first line, or the one below a title. MMLU's own files have no header, so their columns get numbers."""
+    """MMLU's own files have no header, so their columns get numbers. They start with a question, which is no name."""
+    for row in sheets.possible_headers(head):
+        if any(map(_is_heading, row.names)) and sheets.COLUMN_NAME.fullmatch(row.names[0]):
+            return row
     delimiters = "\t" if ".tsv" in Path(path).name.lower() else ",;\t"
-    lines = list(sheets.possible_headers(head, delimiters)) or [Dialect(["0"], ",", False, b"\n", 0)]
-    first, first_wide = lines[0], next((line for line in lines if len(line.names) > 1), lines[0])
-    for line in (first, first_wide):
-        if any(is_known_column(name) and len(name) > 1 for name in line.names):
-            return line
-    if not any(" " in name for name in first.names):
+    first = next(sheets.possible_headers(head, delimiters), Dialect(["0"], ",", False, b"\n", 0))
+    if all(map(sheets.COLUMN_NAME.fullmatch, first.names)) and (len(first.names) > 1 or first.names[0].isidentifier()):
         return first
     delimiter = first.delimiter if len(first.names) > 1 else delimiters[0]
     start = len(BOM_UTF8) * head.startswith(BOM_UTF8)
     return Dialect(list(map(str, range(_MOST_UNNAMED_COLUMNS))), delimiter, False, first.line_end, start)
+
+
+def _is_heading(name: str) -> bool:
+    """Not A to J, which are also the answers themselves."""
+    return len(name) > 1 and is_known_column(name)
 
 
 def _copy_of(address: str) -> Path:

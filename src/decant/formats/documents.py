@@ -59,6 +59,11 @@ def find_layout(schema: pa.Schema, text_column: str | None, source: str) -> Layo
     return Layout(candidates[0] if candidates else None, html)
 
 
+def is_text_column(text_column: str | None, name: str) -> bool:
+    """By its name alone."""
+    return name == text_column if text_column else _folded(name) in (*_TEXT_NAMES, "html")
+
+
 def as_documents(table: pa.Table, text_column: str | None = None) -> pa.Table:
     """A user's table as steps expect it. Rows with neither text nor a page have a reason in `UNREADABLE`."""
     return standardise(table, find_layout(table.schema, text_column, "The table"))

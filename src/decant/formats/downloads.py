@@ -21,7 +21,7 @@ from decant.cache import cache_folder
 from decant.errors import DecantError, UsageError
 from decant.formats.atomic import committed
 from decant.formats.retries import FEW_TRIES, Fault, is_web_page, patiently
-from decant.formats.storage import file_hash, without_secrets
+from decant.formats.storage import expanded, file_hash, without_secrets
 
 # The type of an option that holds a source, for which Python callers may pass a Path.
 Source = Annotated[str, BeforeValidator(lambda value: str(value) if isinstance(value, PurePath) else value)]
@@ -37,7 +37,7 @@ def is_remote(source: str) -> bool:
 
 def locate(source: str, option: str) -> Path:
     """Where the file or folder is on this machine. Never downloads, so workers use this one."""
-    path = _cached_path(source) if is_remote(source) else Path(source).expanduser()
+    path = _cached_path(source) if is_remote(source) else expanded(source)
     if source and path.exists():
         return path
     if is_remote(source):

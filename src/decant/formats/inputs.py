@@ -13,9 +13,9 @@ from pathlib import Path
 from decant.errors import UsageError
 from decant.formats.fetching import fetched_from
 from decant.formats.files import END, InputFile, Piece, whole
-from decant.formats.listing import FORMATS, MANIFESTS, WILDCARD, Listing, is_data, is_hidden, is_output, without_notes
+from decant.formats.listing import FORMATS, MANIFESTS, WILDCARD, Listing, documents_among, is_data, is_hidden, is_output
 from decant.formats.remote.addresses import public_address
-from decant.formats.storage import location, protocol, real_paths
+from decant.formats.storage import expanded, location, protocol, real_paths
 
 __all__ = ["END", "InputFile", "Piece", "find_inputs", "split"]
 
@@ -29,7 +29,7 @@ def find_inputs(inputs: Sequence[str | Path], *, cc_base: str | None = None) -> 
         listing = _list(argument, cc_base)
         if not listing.files:
             raise UsageError(f"Found no data files in '{public_address(argument)}'. Input is {FORMATS}.")
-        listings.append(listing._replace(files=without_notes(listing.files)))
+        listings.append(listing._replace(files=documents_among(listing.files)))
     return _each_once(sorted(_named(listings), key=attrgetter("name", "path")))
 
 
@@ -88,7 +88,7 @@ def _each_once(files: Sequence[InputFile]) -> list[InputFile]:
 
 
 def _list_local(argument: str) -> Listing:
-    path = Path(os.path.abspath(Path(argument).expanduser()))  # noqa: PTH100 (resolving links would rename files)
+    path = Path(os.path.abspath(expanded(argument)))  # noqa: PTH100 (resolving links would rename files)
     if argument and path.is_dir():
         folder, files = path, list(_walk(path, "", {}))
     elif argument and path.exists():

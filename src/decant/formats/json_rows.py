@@ -79,8 +79,8 @@ class BlockParser:
 
     def _row(self, line: bytearray, offset: int) -> dict[str, Any] | str:
         """The line's object, or the reason why there is none."""
-        if line.startswith(b"{") and (excess := _excess(line)):
-            return excess
+        if line.startswith(b"{") and (limit := excess(line)):
+            return limit
         text = line.decode(errors="replace")
         try:
             if not text.startswith("{"):
@@ -116,7 +116,7 @@ def _are_objects(block: bytearray, starts: np.ndarray, stops: np.ndarray) -> boo
     return all(line.startswith(b"{") and line.endswith(b"}") for line in lines)
 
 
-def _excess(line: bytearray) -> str | None:
+def excess(line: bytearray) -> str | None:
     """The limit that a line is past, found without parsing it."""
     if len(line) <= 2 * MAX_VALUES and line.count(b"{") + line.count(b"[") <= MAX_NESTING:
         return None

@@ -1,6 +1,8 @@
 """JSON Lines files as tables, a block of whole lines at a time."""
 
+import json
 from collections.abc import Iterator
+from typing import Any
 
 import pyarrow as pa
 
@@ -44,6 +46,11 @@ def tables(source: Source, piece: Piece, report: ReadReport) -> Iterator[pa.Tabl
 def array_tables(source: Source, piece: Piece, report: ReadReport) -> Iterator[pa.Table]:
     """Of a whole file that is a JSON array, or has objects that span lines."""
     return _tables(as_lines(text_chunks(source)), whole(piece.file), report)
+
+
+def row_tables(rows: list[dict[str, Any]], _: Source, piece: Piece, report: ReadReport) -> Iterator[pa.Table]:
+    """Of rows that are already parsed, with the types and offsets that they would have as JSON Lines."""
+    return _tables((Chunk(f"{json.dumps(row)}\n".encode(), 0) for row in rows), whole(piece.file), report)
 
 
 def _tables(stream: Iterator[Chunk], piece: Piece, report: ReadReport) -> Iterator[pa.Table]:

@@ -23,11 +23,14 @@ WILDCARD = re.compile(r"[*?[]")
 # What is known to lie beside data. Any other file is read or refused, so that no data is passed over in silence.
 _NOT_DATA = re.compile(
     r"""(readme|licen[cs]e|notice|changelog|citation|(md5|sha\d+)sums?|checksums?)(\.txt)? | readme\.html
+    | (read_?me.*|licen[cs]e.*|notice|changelog|citation|contributing|code_of_conduct|datasheet)\.md
+    | licen[cs]e-[\w-]+ | makefile | dockerfile | croissant\.json
+    | ~\$.* | .*[:\uf03a]zone\.identifier | icon\r  # what Office, Windows and macOS leave
     | (run|state|dataset_infos?|dataset_dict|datapackage(-digest)?)\.json
     | .*_\$folder\$ | _success | _(common_)?metadata | _(started|committed)_\d+ | thumbs\.db | desktop\.ini
     | .*\.(paths|cdxj?|idx)(\.gz)? | cdx-\d+\.gz
-    | .*\.(md|rst|cff|crc|md5|sha\d+|log|lock|py|sh|ipynb|ya?ml|toml|css|m?js)
-    | .*\.(png|jpe?g|svg|gif|webp|avif|ico|woff2?|ttf|otf|eot)
+    | .*\.(rst|cff|bib|crc|md5|sha\d+|log|lock|py|sh|ipynb|ya?ml|toml)
+    | .*\.(css|m?js|png|jpe?g|svg|gif|webp|avif|ico|woff2?|ttf|otf|eot)(\?.*)?  # wget keeps the query
     | cache-[0-9a-f]{16}.*\.arrow  # what `datasets` derives from a saved set, and leaves beside it
     """,
     re.IGNORECASE | re.VERBOSE,
@@ -37,6 +40,8 @@ _NOTES = re.compile(
     | copying|todo|info|about|description|authors|credits|sources|terms|manifest|requirements|robots|urls)\.txt""",
     re.IGNORECASE | re.VERBOSE,
 )
+_PAGE_PARTS = re.compile(r"[_.-](files|Dateien|fichiers|archivos|arquivos|bestanden|pliki|file|filer)/")
+_TABLE_NAME = named("w?arc|wet|jsonl|parquet|arrow|[ct]sv")
 
 
 class Listing(NamedTuple):
@@ -56,7 +61,29 @@ def is_loose(name: str) -> bool:
     return bool(PAGE_NAME.match(name) or TEXT_NAME.match(name))
 
 
-def without_notes(files: list[InputFile]) -> list[InputFile]:
+def documents_among(files: list[InputFile]) -> list[InputFile]:
+    """Without those that only accompany the others."""
+    return _without_notes(_without_markdown(_without_page_parts(files)))
+
+
+def _without_page_parts(files: list[InputFile]) -> list[InputFile]:
+    """A browser saves the scripts, frames and adverts of PAGE.html in PAGE_files, or that word in its own language."""
+    pages = {file.name.rpartition(".")[0] for file in files if PAGE_NAME.match(file.name)}
+
+    def is_part(name: str) -> bool:
+        return any(name[: end.start()] in pages for end in _PAGE_PARTS.finditer(name)) and not _TABLE_NAME.match(name)
+
+    return [file for file in files if not is_part(file.name)] if pages else files
+
+
+def _without_markdown(files: list[InputFile]) -> list[InputFile]:
+    """Where all files are texts, it is one too. Beside other data, it is about that data."""
+    if all(TEXT_NAME.match(file.name) for file in files):
+        return files
+    return [file for file in files if not file.name.lower().endswith(".md")]
+
+
+def _without_notes(files: list[InputFile]) -> list[InputFile]:
     """Among other texts, a notes.txt is a document. Beside any other data, or above it, it is about that data."""
     places = [file.name.rpartition("/")[::2] for file in files]
     others = [(folder, name) for folder, name in places if not _NOTES.fullmatch(name)]

@@ -5,15 +5,16 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import pyarrow as pa
 
 from decant.errors import UsageError
-from decant.formats import arrow, jsonl, loose, parquet, sheets, warc, warc_records
+from decant.formats import arrow, json_tables, jsonl, loose, parquet, sheets, warc, warc_records
 from decant.formats.arc import ArcScanner
 from decant.formats.cursor import text_chunks
 from decant.formats.damage import ReadReport
-from decant.formats.documents import Layout, find_layout
+from decant.formats.documents import Layout, find_layout, is_text_column
 from decant.formats.files import Piece, Source, whole
 from decant.formats.listing import FORMATS, PAGE_NAME, TEXT_NAME, named
 from decant.formats.schemas import unify
@@ -21,6 +22,7 @@ from decant.formats.schemas import unify
 Batches = Callable[[Source, Piece, ReadReport], Iterator[pa.Table]]
 
 _HEAD_BYTES = 64 << 10
+_BESIDE_DATA = "If it only lies beside the data, name that by a glob, such as 'FOLDER/**/*.parquet'."
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +32,7 @@ class Reader:
     split: Callable[[Source, int], list[Piece]] = lambda source, _: [whole(source.file)]
     holds_pages: Callable[[Source], bool] = lambda _: False  # other than in a column
     gives_documents: bool = False  # in batches of the right size, and not rows with anybody's columns
+    is_sheet: bool = False
 
 
 def _by_schema(schema_of: Callable[[Source], pa.Schema | None], source: Source, text_column: str | None) -> Layout:
@@ -64,7 +67,13 @@ def _sheet(text_column: str | None) -> Reader:
     return Reader(
         lambda source, _, report: sheets.tables(source, report, header),
         partial(_by_schema, partial(sheets.schema, header=header)),
+        is_sheet=True,
     )
+
+
+def _parsed(rows: list[dict[str, Any]]) -> Reader:
+    batches = partial(jsonl.row_tables, rows)
+    return Reader(batches, partial(_by_first_rows, batches))
 
 
 PAGE, TEXT = _one_document(is_page=True), _one_document(is_page=False)
@@ -82,18 +91,25 @@ _NO_TABLE = re.compile(r"(?i)(?!.*\.(w?arc|wet|jsonl?|ndjson|parquet|arrow|feath
 _HEADING = rb"""(?:"[^"\n]{0,64}"|[\w.-]{0,64})"""
 _HEADINGS = rb"(?:%s[,;\t|])++%s(?:[\r\n]|\Z)" % (_HEADING, _HEADING)
 _TEXT_HEADINGS = rb"(?=[^\n]*\b(?i:text)\b)%s|(?=[^\n]*\t)([^\n]*\t)?(?i:text)[\t\r\n]" % _HEADINGS
+_TABBED_HEADINGS = re.compile(rb"(?:[^\t\r\n]{0,64}\t)++[^\t\r\n]{0,64}(?=[\r\n])")
+_JSON_NAME = named("json")
+_ONE_TABLE = rb'(?s)(?!.*\}\s*\n\{)\{\s*"([^"]*":\s*\{\s*"0":|columns":\s*\[|schema":\s*\{\s*"fields"|data":\s*\[\s*\{)'
 # The first row that fits a file's name and its decompressed head gives its reader, or what to tell the user.
 _TABLE: list[tuple[re.Pattern[str], bytes, Reader | Callable[[str | None], Reader] | str]] = [
     (TEXT_NAME, rb"WARC/(?![\d.]+\r?\n)", TEXT),
     (_ANY, rb"WARC/\d", _WARC),
     (_ANY, rb"filedesc://", _ARC),
     (PAGE_NAME, rb'(?s)(?![\[\s]*\{(?=\s*").*"text"|' + _TEXT_HEADINGS + b")", PAGE),
-    (named("json"), rb'\{\s*"[^"]*":\s*\{\s*"0":', 'a table by columns. Save it with to_json(orient="records")'),
+    (
+        _JSON_NAME,
+        _ONE_TABLE,
+        "a table in one JSON object, damaged or too large. Save it as JSON Lines",
+    ),
     (_ANY, rb'\[\s*\{\s*["}]|\{[ \t]*\r?\n\s*"', _JSON),
     (_ANY, rb'\{[^\n]*\}\r+\{"', "JSONL with lone carriage returns between its rows. End its lines with line feeds"),
     (_ANY, rb'\{[ \t]*"', _JSONL),
     (_ANY, rb"version https://git-lfs", "a Git LFS pointer. Fetch the data with `git lfs pull`"),
-    (TEXT_NAME, _TEXT_HEADINGS, _sheet),  # as Excel names a sheet with tabs
+    (TEXT_NAME, _TEXT_HEADINGS, _sheet),
     (TEXT_NAME, rb"", TEXT),
     (_ANY, rb"PK\x03\x04", "a ZIP archive, as WACZ and Excel files are. Unpack it, or save it as CSV"),
     (_ANY, rb"(?s).{257}ustar", "a tar archive. Unpack it first"),
@@ -114,13 +130,19 @@ _TABLE: list[tuple[re.Pattern[str], bytes, Reader | Callable[[str | None], Reade
 _COMPILED = [(name, re.compile(head), reader) for name, head, reader in _TABLE]
 
 
-def reader_of(source: Source, text_column: str | None = None) -> Reader:
+def reader_of(source: Source, text_column: str | None = None, is_text: Callable[[str], bool] | None = None) -> Reader:
+    """`is_text` knows the columns of text by their names, where those are not a corpus's."""
+    is_text = is_text or partial(is_text_column, text_column)
     file, stored = source.file, source.read(8)
     is_prose = TEXT_NAME.match(file.name) and not _BINARY.search(stored)  # PAR1 is also a protein
     for magic, reader in _BY_STORED_BYTES.items() if stored and not is_prose else ():
         if stored.startswith(magic) or magic.startswith(stored):
             return reader
     head, damaged = _head(source)
+    if _JSON_NAME.match(file.name) and head.startswith(b"{") and (rows := json_tables.rows_in(source, is_text)):
+        return _parsed(rows)
+    if TEXT_NAME.match(file.name) and _has_heading(head, is_text):
+        return _sheet(text_column)
     for name, opening, found in _COMPILED:
         if name.match(file.name) and opening.match(head):
             if isinstance(found, str):
@@ -128,7 +150,14 @@ def reader_of(source: Source, text_column: str | None = None) -> Reader:
             return found if isinstance(found, Reader) else found(text_column)
     if damaged:
         return _WARC  # which finds no records in noise, and reports the damage
-    raise UsageError(f"{file.path} is not {FORMATS}. It starts with {head[:40]!r}.")
+    raise UsageError(f"{file.path} is not {FORMATS}. It starts with {head[:40]!r}. {_BESIDE_DATA}")
+
+
+def _has_heading(head: bytes, is_text: Callable[[str], bool]) -> bool:
+    """Whether the first line has short cells between tabs, one of which names a text: Excel calls such a sheet .txt."""
+    line = _TABBED_HEADINGS.match(head)
+    cells = [cell.strip('" ') for cell in line[0].decode(errors="replace").split("\t")] if line else []
+    return sum(cell[:1].isalpha() for cell in cells) > 1 and any(map(is_text, cells))
 
 
 def _head(source: Source) -> tuple[bytes, bool]:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from urllib.parse import unquote
 
 import numpy as np
 import pyarrow as pa
@@ -13,7 +14,7 @@ from decant.errors import DecantError
 from decant.formats import loose
 from decant.formats.columns import HTML, OFFSET, PIECE, with_column
 from decant.formats.damage import ReadReport
-from decant.formats.documents import as_documents, standardise, without_oversized
+from decant.formats.documents import Layout, as_documents, standardise, without_oversized
 from decant.formats.files import InputFile, Piece, printable
 from decant.formats.listing import is_loose
 from decant.formats.readers import PAGE, TEXT, reader_of
@@ -23,6 +24,7 @@ __all__ = ["ReadOptions", "ReadReport", "as_documents", "check", "read", "read_t
 
 _BATCH_BYTES = 4 << 20
 _BATCH_ROWS = 16384
+_PARTITION = re.compile(r"(?<![^/])([^\W_]\w*)=([^/]*)/")
 _DUMP_IN_PATH = re.compile(r"CC-MAIN-\d{4}-\d\d(?!\d)")
 
 
@@ -45,7 +47,9 @@ def read(piece: Piece, options: ReadOptions, report: ReadReport) -> Iterator[pa.
         source.expect(piece.start, piece.stop)
         reader = reader_of(source, options.text_column)
         layout, tables = reader.layout(source, options.text_column), reader.batches(source, piece, report)
-        batches = tables if reader.gives_documents else (standardise(rows, layout) for rows in _regrouped(tables))
+        batches = (
+            tables if reader.gives_documents else (_documents(rows, layout, piece.file) for rows in _regrouped(tables))
+        )
         try:
             yield from (_with_defaults(batch, piece.file, options) for batch in batches)
         except MemoryError:
@@ -73,9 +77,18 @@ def _only_document(piece: Piece, options: ReadOptions, report: ReadReport) -> lo
         return None
     with piece.file.open() as source:
         source.expect(piece.start, piece.stop)
-        if (reader := reader_of(source)) not in (PAGE, TEXT):
+        if (reader := reader_of(source, options.text_column)) not in (PAGE, TEXT):
             return None
         return loose.row(source, report, is_page=reader is PAGE) | _defaults(piece.file, options)
+
+
+def _documents(rows: pa.Table, layout: Layout, file: InputFile) -> pa.Table:
+    """pandas, Spark and DuckDB move the columns by which they partition a table into folders named COLUMN=VALUE."""
+    for name, value in _PARTITION.findall(printable(file.name)):
+        if name not in rows.column_names:
+            cell = pa.scalar(None if value == "__HIVE_DEFAULT_PARTITION__" else unquote(value), pa.string())
+            rows = rows.append_column(name, pa.repeat(cell, len(rows)))
+    return standardise(rows, layout)
 
 
 def _defaults(file: InputFile, options: ReadOptions) -> dict[str, str]:

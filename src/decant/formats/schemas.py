@@ -81,6 +81,8 @@ def _plain(kind: pa.DataType) -> pa.DataType:
         return pa.list_(_plain(kind.value_type))
     if types.is_map(kind):
         return pa.list_(_struct([kind.key_field.with_name("key"), kind.item_field.with_name("value")]))
+    if isinstance(kind, pa.UuidType):
+        return pa.string()
     if isinstance(kind, pa.BaseExtensionType):
         return JSON if isinstance(kind, pa.JsonType) else _plain(kind.storage_type)
     if types.is_fixed_size_binary(kind):
@@ -123,6 +125,8 @@ def _convert(array: pa.Array, kind: pa.DataType) -> pa.Array:
         return _convert(array.dictionary_decode(), kind)
     if kind == JSON:
         return json_column(python_values(array))
+    if isinstance(array.type, pa.UuidType):
+        return pa.array([value and str(value) for value in array.to_pylist()], pa.string()).cast(kind)
     if isinstance(array, pa.ExtensionArray):
         return _convert(array.storage, kind)
     if types.is_struct(kind):

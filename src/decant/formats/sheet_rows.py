@@ -22,6 +22,7 @@ class Dialect:
     line_end: bytes
     start: int  # of the first row
     escape: str = '"'  # what stands before a quote within quotes; empty if cells are never quoted
+    spare: int = 0  # cells with no heading at the end of the header
 
 
 class RowScanner:

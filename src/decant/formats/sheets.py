@@ -2,6 +2,7 @@
 
 import codecs
 import csv
+import io
 import re
 import tempfile
 from collections.abc import Callable, Iterator
@@ -24,12 +25,16 @@ from decant.formats.schemas import MAX_FIELDS
 from decant.formats.sheet_rows import Dialect, RowScanner
 from decant.formats.streams import CHUNK_BYTES
 
+COLUMN_NAME = re.compile(r"(?!\d)[\w#./()-]{1,40}(:? [\w#./()-]{1,20}){0,2}")
+
 _DELIMITERS = ",;\t|"
 _ONE_COLUMN = "\x1f"  # as a delimiter: no text has it, so commas need no quotes
 _HEAD_BYTES = 256 << 10
 _MAX_TITLE_LINES = 20
 _BLOCK_ROWS = 8192
-_LINE = re.compile(rb"([^\r\n]*+)(\r\n?|\n|\Z)")
+_MAX_SPARE_COLUMNS = 64
+# A quote opens a cell after a delimiter, a line end or a byte order mark.
+_ROW = re.compile(rb'((?:(?<![^,;\t|\r\n\xbf])(?:"[^"]*+")++(?![^,;\t|\r\n])|[^\r\n])*+)(\r\n?|\n|\Z)')
 _QUOTED = re.compile(r'"[^"]*"')
 _SNIFF = """SELECT Quote, Escape FROM sniff_csv(?, delim = ?, header = true, all_varchar = true, comment = '',
     strict_mode = true, ignore_errors = true)"""
@@ -50,6 +55,8 @@ def tables(source: Source, report: ReadReport, header: Header) -> Iterator[pa.Ta
     if not (dialect := _dialect(cursor, header)):
         return
     dialect = _with_quoting(dialect, cursor.data[:_HEAD_BYTES])
+    spare = [f"column_{len(dialect.names) + number + 1}" for number in range(dialect.spare)]
+    dialect = replace(dialect, names=[*dialect.names, *spare])
     cursor.skip(dialect.start)
     rows: dict[int, bytes | str] = {}
     first = dialect.start
@@ -84,29 +91,44 @@ def _strings(names: list[str]) -> pa.Schema:
     return pa.schema([(name, pa.string()) for name in names])
 
 
-def possible_headers(head: bytes, delimiters: str = _DELIMITERS) -> Iterator[Dialect]:
-    """Each of the first lines, read as the header."""
+def possible_headers(head: bytes, delimiters: str = _DELIMITERS, *, every: bool = False) -> Iterator[Dialect]:
+    """The first rows, each read as the header. Unless `every`, not those with values, below a row as wide."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD_BYTES))
-    for line in islice((line for line in _LINE.finditer(head) if line[1].strip()), _MAX_TITLE_LINES):
+    width = end = 0
+    for line in islice((line for line in _ROW.finditer(head) if line[1].strip(b" \t,;")), _MAX_TITLE_LINES):
         text = line[1].decode("utf-8-sig", "replace")
         delimiter = max(_ONE_COLUMN + delimiters, key=_QUOTED.sub("", text).count)
-        cells = next(csv.reader([text.rstrip(f"{delimiter} ")], delimiter=delimiter, skipinitialspace=True), [])
-        names = [name.strip() or f"column_{number}" for number, name in enumerate(cells, 1)]
-        yield Dialect(names, delimiter, f"{delimiter} " in text, line[2] or b"\n", line.end())
+        headings = text.rstrip(f"{delimiter} ")
+        reader = csv.reader(io.StringIO(headings, newline=""), delimiter=delimiter, skipinitialspace=True)
+        cells = [cell.strip() for cell in next(reader, [])]
+        width, end = width if line.start() == end else 0, line.end()  # a blank row ends a table
+        if every or len(cells) > width or all(COLUMN_NAME.fullmatch(cell) for cell in cells if cell):
+            names = [name or f"column_{number}" for number, name in enumerate(cells, 1)]
+            spare = min(text.count(delimiter, len(headings)), _MAX_SPARE_COLUMNS)
+            yield Dialect(names, delimiter, f"{delimiter} " in text, line[2] or b"\n", end, spare=spare)
+        if len(cells) > 1 and all(cells[1:]) and not text.startswith("#"):
+            width = max(width, len(cells))
 
 
 def text_header(text_column: str | None, head: bytes, path: str) -> Dialect:
-    """The first line that names a column of text."""
+    """The first row that names a column of text, unless that is one word, such as Content, above such a row."""
     refusals = [(0, UsageError(f"{path} has no header."))]
-    for dialect in possible_headers(head):
+    found: list[Dialect] = []
+    for dialect in possible_headers(head, every=text_column is not None):
         try:
             find_layout(_strings(dialect.names), text_column, path)
         except UsageError as refusal:
             refusals.append((min(len(dialect.names), 2), refusal))
+            if found:
+                break
             continue
         if len(dialect.names) > MAX_FIELDS:
             raise UsageError(f"{path} has over {MAX_FIELDS:,} columns.")
-        return dialect
+        if len(dialect.names) > 1:
+            return dialect
+        found.append(dialect)
+    if found:
+        return found[0]
     raise max(refusals, key=lambda refusal: refusal[0])[1]
 
 
@@ -148,6 +170,10 @@ def _parsed(rows: dict[int, bytes | str], dialect: Dialect, cursor: Cursor) -> p
         table.validate(full=True)
     except pa.ArrowInvalid:
         cursor.report.damaged(cursor.file, f"rows from byte {next(iter(rows)):,}", NOT_UTF8)
+    spare = range(len(dialect.names) - dialect.spare, len(dialect.names))
+    table = table.select(
+        [n for n, column in enumerate(table.columns) if n not in spare or column.null_count < len(table)]
+    )
     table = without(table, INTERNAL)
     if len(sound) < len(rows):
         reasons = pa.array([row if isinstance(row, str) else None for row in rows.values()])

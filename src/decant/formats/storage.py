@@ -25,11 +25,16 @@ def protocol(address: str | Path) -> str | None:
     return found[1].lower() if found else None
 
 
+def expanded(path: str | Path) -> Path:
+    """As in a shell, ~name is a plain name if there is no such user. `Path.expanduser` raises an error."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
 def location(given: str | Path) -> Path:
     """An absolute `Path`; for an address, a `UPath`, which has the same methods."""
     scheme = protocol(given)
     if scheme in (None, "file"):
-        return Path(_ADDRESS.sub("", str(given), 1) if scheme else given).expanduser().resolve()
+        return expanded(_ADDRESS.sub("", str(given), 1) if scheme else given).resolve()
     from upath import UPath
 
     try:

@@ -14,6 +14,7 @@ import pyarrow as pa
 from decant.errors import UsageError
 from decant.formats.compiled import Arrays, compiled_arrays, once_per_file
 from decant.formats.downloads import HUB, HUB_NAME, is_remote, sha256
+from decant.formats.storage import expanded
 from decant.formats.tokenizer_json import respell, token_ids, without_digits_step
 from decant.text.column import Column
 
@@ -77,7 +78,7 @@ class Tokenizer:
 
 def tokenizer_source(name: str) -> str:
     """The path or address of the tokenizer.json that a hub name, a folder or a file stands for."""
-    path = Path(name).expanduser()
+    path = expanded(name)
     if name == "gpt2" and not path.exists():
         name = GPT2
     if is_remote(name) or path.is_file() or name.endswith(".json"):
