@@ -110,3 +110,10 @@ def test_calibration_of_a_language_that_the_model_lacks(prose, jsonl, tmp_path):
         decant.calibrate(reference, "German", tmp_path / "own")
     found = decant.calibrate(reference, "pdc", tmp_path / "own", model=None)
     assert (found.path.name, found.documents, max(found.rules.values())) == ("pdc_Latn.yml", 12, 0)
+
+
+def test_a_misspelt_language_score_is_refused(tmp_path, settings_yaml):
+    text = settings_yaml(language_score=0.9).replace("language_score", "language-score")
+    (tmp_path / "rus_Cyrl.yml").write_text(text, encoding="utf-8")
+    with pytest.raises(UsageError, match="Did you mean 'language_score'"):
+        SettingsFiles([str(tmp_path)]).get("rus_Cyrl")

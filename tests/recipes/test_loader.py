@@ -141,3 +141,18 @@ def test_a_set_is_recorded_in_one_order():
 def test_a_dump_named_like_a_number_or_a_date_keeps_its_spelling(tmp_path, name):
     (tmp_path / "mine.yaml").write_text(f"input:\n  dump: {name}\nsteps: [pii]\n")
     assert load_recipe(tmp_path / "mine.yaml").input.dump == name
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("description: 2024-13-01\nsteps: [pii]", "month must be"),
+        ("steps: {mine: {use: 'builtins:max'}}", "function of a table"),
+        ("steps: {mine: {use: 'fails_on_import:step'}}", "'misspelt' is not defined"),
+    ],
+)
+def test_errors_of_python_name_their_cause(tmp_path, text, cause):
+    (tmp_path / "fails_on_import.py").write_text("misspelt")
+    (tmp_path / "recipe.yaml").write_text(text)
+    with pytest.raises(UsageError, match=cause):
+        load_recipe(tmp_path / "recipe.yaml")

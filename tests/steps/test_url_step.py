@@ -185,3 +185,11 @@ def test_any_path_of_a_blocked_host_is_blocked_and_no_text_is_an_error(tmp_path)
         assert verdicts(step, [f"http://bad.com{joint}{text}", text, f"http://{text}"])[0] == "domain"
 
     check()
+
+
+@pytest.mark.parametrize(
+    "saved", [b'"bad.com",,\r\n,,\r\n', b"*://*.bad.com/*", b"bad.com/*", b"::1 localhost\n:: bad.com"]
+)
+def test_a_list_from_a_spreadsheet_or_another_blocker(tmp_path, saved):
+    step = Url(blocklist=written(tmp_path / "mine.txt", saved))
+    assert verdicts(step, ["https://www.bad.com/a", "https://fine.com/"]) == ["domain", None]

@@ -20,7 +20,8 @@ from decant.text.urls import host_and_page, host_and_parents, is_subdomain, page
 
 _PLAIN_BYTES = b"abcdefghijklmnopqrstuvwxyz0123456789-_.\n"
 _HOST = re.compile(r"[a-z0-9_.-]+|\[[0-9a-f:.]+\]")
-_DECORATION = re.compile(r"^(?:(?:0\.0\.0\.0|127\.0\.0\.1)\s+|\*\.)")  # as in a hosts file, or a wildcard
+_DECORATION = re.compile(r"^(?:(?:[\d.]{7,15}|[\da-f]*:[\w:%]+)\s+|\*\.)")  # as in a hosts file, or a wildcard
+_WHOLE_SITE = re.compile(r"^(?:[a-z*]+://)?([^/]+)/\*$")
 _LIST_NAME = re.compile(r"(domains|urls)(?:\.txt)?", re.IGNORECASE)
 
 
@@ -68,7 +69,7 @@ def list_files(path: Path) -> list[Path]:
 
 @once_per_file
 def open_blocklist(*files: Path) -> Blocklist:
-    return Blocklist(compiled_arrays("blocklist-1", files, lambda: _compile(files))["hashes"])
+    return Blocklist(compiled_arrays("blocklist-2", files, lambda: _compile(files))["hashes"])
 
 
 def check_blocklist(path: Path) -> None:
@@ -121,12 +122,16 @@ def _keys(entries: list[str], name: str) -> list[str]:
     if not of_urls and _all_plain(entries):
         return entries
     keys, unusable = [], []
-    for entry in entries:
+    for written in entries:
+        # A spreadsheet leaves quotes and the delimiters of empty columns.
+        entry = written if of_urls else _WHOLE_SITE.sub(r"\1", written.rstrip(",;").strip('"'))
+        if not entry:
+            continue
         host, page = host_and_page(_DECORATION.sub("", entry))
         if _HOST.fullmatch(host):
             keys.append(page_key(host, page) if page or of_urls else host)
         else:
-            unusable.append(entry)
+            unusable.append(written)
     if unusable:
         problem = f"{name}: '{unusable[0][:80]}' is not a domain or a URL."
         # A few odd lines in a published list of millions should not stop a run.

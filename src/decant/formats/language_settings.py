@@ -4,6 +4,7 @@ import hashlib
 import tarfile
 import zlib
 from collections.abc import Iterable, Mapping, Sequence
+from difflib import get_close_matches
 from functools import lru_cache
 from pathlib import Path, PurePosixPath
 from typing import Annotated
@@ -155,7 +156,7 @@ def _parsed(content: bytes, name: str) -> LanguageSettings:
         raise UsageError(f"{name} is over {MAX_FILE_BYTES >> 10} KiB, so it is no file of a language's settings.")
     try:
         # Every value is read as text, so that the stop words `no` and `on` stay words.
-        return LanguageSettings.model_validate(yaml.load(content, yaml.BaseLoader))
+        settings = LanguageSettings.model_validate(written := yaml.load(content, yaml.BaseLoader))
     except (yaml.YAMLError, RecursionError) as error:
         raise UsageError(f"{name} is not valid YAML: {error}") from None
     except ValidationError as error:
@@ -163,3 +164,7 @@ def _parsed(content: bytes, name: str) -> LanguageSettings:
         if not first["loc"]:
             raise UsageError(f"{name} must have lines of 'key: value', as `decant calibrate` writes them.") from None
         raise UsageError(f"{name}, {first['loc'][0]}: {first['msg']}.") from None
+    # The one key that may be left out, so that nothing else would notice it misspelt.
+    if "language_score" not in written and (near := get_close_matches("language_score", list(written), 1, 0.8)):
+        raise UsageError(f"{name} has the unknown key '{near[0]}'. Did you mean 'language_score'?")
+    return settings

@@ -9,6 +9,7 @@ from typing import Any
 import yaml
 
 from decant.errors import UsageError, unknown_name
+from decant.formats.storage import expanded
 from decant.recipes import yaml_text
 from decant.recipes.options import RULE_TABLES_FILE, build_model, build_step
 from decant.recipes.recipe import READ, InputOptions, OutputOptions, Recipe
@@ -86,7 +87,7 @@ def step_names(names: Names, known: Iterable[str]) -> list[str]:
 
 def _read(source: str | Path) -> tuple[str, Mapping[str, Any]]:
     built_in = built_in_recipes()
-    path = built_in.get(str(source).lower()) or Path(source).expanduser()
+    path = built_in.get(str(source).lower()) or expanded(source)
     if not path.is_file():
         if path.suffix or len(path.parts) > 1 or path.is_dir():
             raise UsageError(f"There is no recipe file {source}. The recipe comes first: decant run RECIPE INPUT...")
@@ -95,7 +96,7 @@ def _read(source: str | Path) -> tuple[str, Mapping[str, Any]]:
         raise UsageError(f"{path} is over 1 MiB, so it is no recipe. The recipe comes first, then the input.")
     try:
         document = yaml_text.parse(path.read_bytes())
-    except (yaml.YAMLError, RecursionError) as error:
+    except (yaml.YAMLError, RecursionError, ValueError) as error:  # the last for a date such as 2024-13-01
         raise UsageError(f"The recipe {path} is not valid YAML: {error}") from None
     if not isinstance(document, Mapping):
         raise UsageError(f"The recipe {path} needs a 'steps:' section. `decant recipes fineweb` prints an example.")

@@ -95,8 +95,8 @@ def _find(use: str) -> Any:
         raise unknown_name("step", use, [*BUILT_IN, *rule_tables()])
     try:
         return pkgutil.resolve_name(BUILT_IN.get(use, use))
-    except (ImportError, AttributeError, SyntaxError, ValueError) as error:
-        raise UsageError(f"Cannot import the step '{use}': {error}.") from None
+    except Exception as error:  # whatever the user's module raises
+        raise UsageError(f"Cannot import the step '{use}': {error}.") from error
 
 
 def _build_rules(
@@ -132,7 +132,10 @@ def _build_function(
     name: str, function: Callable[..., Any], options: Mapping[str, Any], written: Mapping[str, Any]
 ) -> Function:
     """A typed value is read as YAML, unless the annotation, the default or the recipe shows the option to be text."""
-    signature = inspect.signature(function)
+    try:
+        signature = inspect.signature(function)
+    except ValueError as error:
+        raise UsageError(f"Step '{name}' must use a function of a table: {error}.") from None
     texts = {key for key, value in written.items() if type(value) is str} | {
         key
         for key, known in signature.parameters.items()
@@ -176,6 +179,6 @@ def _kinds(annotation: Any) -> set[Any]:
 
 
 def _scalar(text: str) -> Any:
-    with suppress(yaml.YAMLError):
+    with suppress(yaml.YAMLError, ValueError, RecursionError):
         return yaml_text.parse(str(text))
     return str(text)
