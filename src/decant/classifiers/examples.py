@@ -12,7 +12,7 @@ from xxhash import xxh3_64_intdigest
 
 from decant.classifiers.scorer import TOP_GRADE
 from decant.errors import UsageError
-from decant.formats.columns import HTML, INTERNAL, PIECE, without
+from decant.formats.columns import CHARSET, HTML, INTERNAL, PIECE, with_column, without
 from decant.formats.files import whole
 from decant.formats.inputs import find_inputs
 from decant.formats.reading import ReadOptions, ReadReport, read_together
@@ -97,12 +97,7 @@ class ExampleReader:
             for batch in read_together(pieces, ReadOptions(text_column=self.text_column), report):
                 if report.damage:
                     break
-                path = pieces[batch[PIECE][0].as_py()].file.path
-                if HTML in batch.column_names and batch[HTML].null_count < len(batch):
-                    raise UsageError(
-                        f"{path} holds HTML pages. Extract them first: decant run fineweb INPUT -o TEXT --only extract"
-                    )
-                yield batch, path
+                yield _extracted(batch), pieces[batch[PIECE][0].as_py()].file.path
         except UsageError as error:
             raise UsageError(str(error).replace("--set input.text_column=", "--text-column ")) from None
         if report.damage:
@@ -118,6 +113,16 @@ class ExampleReader:
                 "Name one with --label-column, or give unlabelled text as --positive and --negative, or a --teacher."
             )
         return np.array([_label(value, name, path) for value in batch[name].to_pylist()], np.float64)
+
+
+def _extracted(batch: pa.Table) -> pa.Table:
+    """Pages give their main text, which is what the classifier will score in a run."""
+    if HTML not in batch.column_names or batch[HTML].null_count == len(batch):
+        return batch
+    from decant.extraction.extractor import extract_column
+
+    texts = extract_column(batch[HTML], batch[CHARSET] if CHARSET in batch.column_names else None)
+    return with_column(batch, "text", pc.coalesce(batch["text"].cast(texts.type), texts))
 
 
 def _label(value: object, column: str, path: str) -> float:

@@ -72,10 +72,14 @@ def test_a_sample_depends_on_the_seed_and_not_on_the_order(jsonl):
         ("a.csv", b"", "no text with a label"),
         ("a.csv", b"text,label\n", "no text with a label"),
         ("a.jsonl", b'{"text": "a", "label": 1}\n{"text": "b", "lab', "damaged"),
-        ("a.jsonl", b'{"html": "<p>a", "label": 1}\n', "HTML pages"),
     ],
 )
 def test_bad_labels_are_refused_with_the_cause(tmp_path, name, content, message):
     (tmp_path / name).write_bytes(content)
     with pytest.raises(UsageError, match=message):
         read(tmp_path / name)
+
+
+def test_pages_give_their_text(jsonl):
+    rows = [{"html": "<p>Cells <b>divide</b>.", "label": 4}, {"text": "Offers", "label": 0}, {"html": "", "label": 1}]
+    assert read(jsonl(rows)) == {"Cells divide.": 4.0, "Offers": 0.0}
