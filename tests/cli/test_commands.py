@@ -166,3 +166,19 @@ def test_every_help_names_each_option_and_no_python_type():
         for option in command.params:
             assert option.param_type_name == "argument" or option.opts[0] in printed
     assert "Look into a run:\n  status" in CliRunner().invoke(app, ["-h"]).output
+
+
+@pytest.mark.parametrize(
+    ("name", "commands"),
+    [
+        ("--samples", ["annotate", "discover", "classifier train", "classifier evaluate"]),
+        ("--limit", ["explain", "what-if"]),
+        ("--set", ["run", "stats", "tokenize", "classifier train", "classifier evaluate"]),
+    ],
+)
+def test_commands_agree_on_names(name, commands):
+    for words in commands:
+        command = get_command(app)
+        for word in words.split():
+            command = command.commands[word]
+        assert any(name in option.opts for option in command.params), words

@@ -15,7 +15,8 @@ if TYPE_CHECKING:
 
 def ablate(
     inputs: Annotated[
-        list[str] | None, typer.Argument(help="Data sets, each as PATH or NAME=PATH. The first is the baseline.")
+        list[str] | None,
+        typer.Argument(metavar="INPUT", help="Data sets, each as PATH or NAME=PATH. The first is the baseline."),
     ] = None,
     out: Annotated[str | None, typer.Option(*OUT, metavar="DIR", help="The output folder.")] = None,
     removed: Annotated[
@@ -38,14 +39,25 @@ def ablate(
         str | None, option("Training", "For each model, 20 steps or more. Default: the preset's.", metavar="1B")
     ] = None,
     seeds: Annotated[int, option("Training", "Models for each arm.")] = 2,
-    tokenizer: Annotated[str, option("Training", "A hub name or a tokenizer.json.")] = "gpt2",
-    end_token: Annotated[str | None, option("Training", "The token that ends a document, if unusual.")] = None,
-    devices: Annotated[int | None, option("Training", "GPUs, or processes on a CPU. Default: every GPU.")] = None,
-    micro_batch: Annotated[int | None, option("Training", "Sequences at once. Fewer need less memory.")] = None,
+    tokenizer: Annotated[
+        str, option("Training", "A name on the hub, a tokenizer.json, or a folder that holds one.", metavar="NAME")
+    ] = "gpt2",
+    end_token: Annotated[
+        str | None,
+        option("Training", "What ends a document, by spelling or id, if that is not clear.", metavar="TOKEN"),
+    ] = None,
+    devices: Annotated[
+        int | None, option("Training", "GPUs, or processes on a CPU. Default: every GPU.", metavar="N")
+    ] = None,
+    micro_batch: Annotated[
+        int | None, option("Training", "Sequences at once. Fewer need less memory.", metavar="N")
+    ] = None,
     throughput: Annotated[bool, option("Training", "Only measure the speed of training.", "--throughput")] = False,
-    peak_tflops: Annotated[float | None, option("Training", "One device's peak, for --throughput.", min=0.001)] = None,
+    peak_tflops: Annotated[
+        float | None, option("Training", "One device's peak, for --throughput.", min=0.001, metavar="N")
+    ] = None,
     benchmarks: Annotated[str | None, option("Evaluation", "Read them here, not from the hub.", metavar="DIR")] = None,
-    items: Annotated[int | None, option("Evaluation", "Of each benchmark. Default: the preset's.")] = None,
+    items: Annotated[int | None, option("Evaluation", "Of each benchmark. Default: the preset's.", metavar="N")] = None,
     measure: Annotated[
         str | None, option("Evaluation", "What decides. Default: the preset's.", metavar="bits_per_byte|accuracy")
     ] = None,

@@ -41,7 +41,7 @@ def annotate(
     concurrency: Annotated[int, option(_SERVER, "Requests at a time.")] = 8,
     retries: Annotated[int, option(_SERVER, "Of each request, with rising pauses.", min=0)] = 6,
     timeout: Annotated[float, option(_SERVER, "Seconds to wait for an answer.", min=0.001)] = 300,
-    samples: Annotated[int, option(SAMPLE, "Documents to annotate.", "--samples", "-n")] = 1000,
+    samples: Annotated[int, option(SAMPLE, "Documents to annotate.", "--samples", "--sample", "-n")] = 1000,
     seed: Annotated[int, option(SAMPLE, "Another seed draws another sample.")] = 0,
     files: Files = None,
     where: Where = None,

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Annotated, Any, cast
 import typer
 
 from decant.cli.layout import Command, group
-from decant.cli.options import OUT, AsJson
+from decant.cli.options import OUT, AsJson, parse_settings
+from decant.errors import unknown_name
 
 if TYPE_CHECKING:
     from decant.classifiers.evaluation import Evaluation
@@ -20,14 +21,25 @@ app = group("Train and evaluate quality classifiers.")
 
 Labels = Annotated[
     list[str] | None,
-    typer.Argument(help="Tables with the columns text and label (0 to 5). With --teacher, any text."),
+    typer.Argument(help="Tables with the columns text and label (0 to 5). With --teacher, any text or pages."),
 ]
 Positive = Annotated[list[str] | None, typer.Option(metavar="INPUT", help="Texts of the wanted kind. May be repeated.")]
 Negative = Annotated[list[str] | None, typer.Option(metavar="INPUT", help="Ordinary texts. May be repeated.")]
 Teacher = Annotated[str | None, typer.Option(metavar="MODEL", help="Take this classifier's scores as the labels.")]
 TextColumn = Annotated[str | None, typer.Option(metavar="NAME", help="The column with the text.")]
+TextSetting = Annotated[list[str] | None, typer.Option("--set", metavar="input.text_column=NAME", help="The same.")]
 LabelColumn = Annotated[str | None, typer.Option(metavar="NAME", help="The column with the label.")]
-MaxExamples = Annotated[int, typer.Option(min=1, help="Of a larger table or set, a seeded sample is read.")]
+MaxExamples = Annotated[
+    int,
+    typer.Option(
+        "--max-examples",
+        "--samples",
+        "--sample",
+        "-n",
+        min=1,
+        help="Of a larger table or set, a seeded sample is read.",
+    ),
+]
 
 
 @app.command(cls=Command)
@@ -47,6 +59,7 @@ def train(
     ] = "auto",
     threshold: Annotated[int, typer.Option(min=1, max=5, help="The int_score, 1 to 5, to calibrate for.")] = 3,
     text_column: TextColumn = None,
+    settings: TextSetting = None,
     label_column: LabelColumn = None,
     max_examples: MaxExamples = 500_000,
     seed: Annotated[int, typer.Option(min=0, help="Chooses the sample and the folds.")] = 0,
@@ -65,7 +78,7 @@ def train(
         base=base,
         pooling=cast(Any, pooling.lower()),
         threshold=threshold,
-        text_column=text_column,
+        text_column=_text_column(settings) or text_column,
         label_column=label_column,
         max_examples=max_examples,
         seed=seed,
@@ -85,6 +98,7 @@ def evaluate(
     teacher: Teacher = None,
     label: Annotated[str | None, typer.Option(metavar="NAME", help="The model's positive label, if in doubt.")] = None,
     text_column: TextColumn = None,
+    settings: TextSetting = None,
     label_column: LabelColumn = None,
     max_examples: MaxExamples = 500_000,
     as_json: AsJson = False,
@@ -99,7 +113,7 @@ def evaluate(
         negative=negative or (),
         teacher=teacher,
         label=label,
-        text_column=text_column,
+        text_column=_text_column(settings) or text_column,
         label_column=label_column,
         max_examples=max_examples,
         advance=_Reporter(),
@@ -108,6 +122,13 @@ def evaluate(
         print(json.dumps(asdict(evaluation)))
     else:
         _print_evaluation(evaluation, "examples")
+
+
+def _text_column(settings: list[str] | None) -> str | None:
+    given = parse_settings(settings)
+    for name in given.keys() - {"input.text_column"}:
+        raise unknown_name("setting", name, ["input.text_column"])
+    return given.get("input.text_column")
 
 
 class _Reporter:

@@ -37,7 +37,9 @@ def explain(
         str, typer.Argument(metavar="OUT|FILE", help="A run's output; with --recipe, an HTML or text file.")
     ],
     name: Annotated[str | None, typer.Argument(metavar="URL_OR_ID", help="The document to look for.")] = None,
-    limit: Annotated[int, typer.Option(min=1, help="Show at most this many documents with that URL or id.")] = 10,
+    limit: Annotated[
+        int, typer.Option("--limit", "--show", min=1, help="Show at most this many documents with that URL or id.")
+    ] = 10,
     source: Annotated[bool, typer.Option(help="Read the text again from the input.")] = True,
     recipe: Annotated[str | None, option(STEPS, "Try this recipe on FILE.", "--recipe", metavar="RECIPE")] = None,
     url: Annotated[str | None, option(STEPS, "FILE's address, for the URL filter.", metavar="ADDRESS")] = None,
@@ -79,7 +81,9 @@ def what_if(
     out: Out,
     settings: Settings = None,
     skip: Skip = None,
-    show: Annotated[int, typer.Option(min=0, help="How many documents to list that change sides, each way.")] = 5,
+    show: Annotated[
+        int, typer.Option("--show", "--limit", min=0, help="How many documents to list that change sides, each way.")
+    ] = 5,
     as_json: AsJson = False,
 ) -> None:
     """Estimate what other limits would keep, from a run's own sample."""

@@ -70,7 +70,9 @@ def discover(
         float, typer.Option(metavar="SHARE", help="How much more of BAD than of GOOD a rule must remove.")
     ] = 0.02,
     max_rules: Annotated[int, typer.Option(help="Propose at most this many.")] = 5,
-    sample: Annotated[int, typer.Option(help="Documents to draw from each corpus.")] = 50_000,
+    sample: Annotated[
+        int, typer.Option("--sample", "--samples", "-n", help="Documents to draw from each corpus.")
+    ] = 50_000,
     metrics: Metrics = None,
     where: Where = None,
     files: Files = None,
