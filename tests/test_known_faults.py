@@ -2,9 +2,12 @@
 
 import gzip
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from servers import archive
 
+import decant
 from decant.formats.streams import zstd
 
 OPTIONS = ("--only", "extract", "--workers", "0")
@@ -25,3 +28,9 @@ def test_a_run_that_keeps_nothing_says_so(decant_command, jsonl, tmp_path, rows,
     words = ["run", "fineweb", jsonl(texts), "-o", tmp_path / "out", *OPTIONS, "--where", "text = id"]
     assert summary in decant_command(*words).stdout
     assert rows(tmp_path / "out") == []
+
+
+def test_a_million_copies_leave_one(tmp_path):
+    pq.write_table(pa.table({"text": pa.repeat("One text, again and again.", 1_000_000)}), tmp_path / "in.parquet")
+    result = decant.run("dedup", tmp_path / "in.parquet", tmp_path / "out", workers=0, embedded=True)
+    assert (result.kept, result.removed) == (1, 999_999)
