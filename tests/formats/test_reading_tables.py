@@ -235,7 +235,9 @@ def test_batches_are_bounded_in_bytes(tmp_path, save):
     assert sum(sizes) == 400 and max(sizes) <= 84
 
 
-@pytest.mark.parametrize("data", [b"", b"\n\n", gzip.compress(b""), parquet({"text": pa.array([], pa.string())})])
+@pytest.mark.parametrize(
+    "data", [b"", b"\n\n", gzip.compress(b"", mtime=0), parquet({"text": pa.array([], pa.string())})]
+)
 def test_an_empty_file_is_fine(read_bytes, data):
     rows, report = read_bytes(data)
     assert (rows, report.damage) == ([], [])

@@ -80,14 +80,14 @@ def test_blanks_contexts_and_scripts_without_spaces(jsonl):
 @pytest.mark.parametrize(
     ("name", "content"),
     [
-        ("b.jsonl.gz", gzip.compress(b"\xef\xbb\xbf" + json.dumps({"Query": SHORT}).encode() + b"\r\n\r\n")),
+        ("b.jsonl.gz", gzip.compress(b"\xef\xbb\xbf" + json.dumps({"Query": SHORT}).encode() + b"\r\n\r\n", mtime=0)),
         ("b.jsonl", json.dumps({"frage": SHORT, "fach": "sky", "n": 1}).encode()),
         ("b.CSV", f'\ufeffID;Question;A;B\r\n\r\n1;"{SHORT}";x;y\r\n'.encode()),
         ("b.csv", f"{SHORT},dust,gas,light,time,D\n".encode()),
         ("b.csv", f'\ufeff"{SHORT[:15]}{SHORT[15:].replace(" ", chr(10))}",dust,"gas, mostly",D\n'.encode()),
         ("b.csv", f"My benchmark,\n\nid,question\n1,{SHORT}\n".encode()),
         ("b.tsv", f"question\tanswer\r\n{SHORT}\tgas\r\n".encode("utf-16")),
-        ("b.tsv.gz", gzip.compress(f"q\tlabel\n{SHORT}\t1\n".encode())),
+        ("b.tsv.gz", gzip.compress(f"q\tlabel\n{SHORT}\t1\n".encode(), mtime=0)),
         ("b.csv", f"{SHORT},solution,gas,light,time,D\n".encode()),
         ("b.tsv", f'question,answer\n"{SHORT}",gas\n'.encode()),
         ("b.json", json.dumps({"name": "sky", "examples": [{"input": SHORT}, {"input": LONG}]}).encode()),
