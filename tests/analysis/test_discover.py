@@ -154,3 +154,9 @@ def test_refusals(jsonl, tmp_path):
     decant.discover(source, source, tmp_path / "out")
     with pytest.raises(UsageError, match="--overwrite"):
         decant.discover(source, source, tmp_path / "out")
+
+
+def test_no_rule_rests_on_a_handful_of_good_documents(jsonl, tmp_path):
+    good, bad = jsonl(["A long and careful text."] * 10, "good.jsonl"), jsonl(["Short."] * 300, "bad.jsonl")
+    with pytest.raises(UsageError, match=r"these 10 good documents.*at least 100"):
+        decant.discover(good, bad, tmp_path / "out", metrics="chars")

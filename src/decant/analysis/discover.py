@@ -24,6 +24,7 @@ from decant.recipes.loader import as_list, with_input_options
 from decant.recipes.recipe import Recipe
 
 MOST_SAMPLED = 1_000_000
+FEWEST_GOOD = 100
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -75,6 +76,11 @@ def discover(
                 raise UsageError(" ".join([f"The {side} corpus has no documents with text.", *scans[-1].damage[:1]]))
             samples.append(sampling.gather(scans[-1]))
     ranking, rules = contrast(samples[0].values, samples[1].values, Demands(max_loss, min_effect, max_rules))
+    if rules and len(samples[0]) < FEWEST_GOOD:
+        raise UsageError(
+            f"The corpora differ, but rules that spare these {len(samples[0])} good documents may remove most others. "
+            f"Give at least {FEWEST_GOOD}, and better thousands."
+        )
     result = Discovery(
         rules=rules,
         ranking=ranking,
