@@ -93,7 +93,7 @@ def test_a_finished_output_may_be_read_only(folder, tmp_path, monkeypatch):
     first, access = decant.run(KEEP, folder / "a.csv", tmp_path / "out"), os.access
     # The superuser, who may run these tests, is not bound by a folder's mode.
     monkeypatch.setattr(os, "access", lambda path, mode: path != first.out and access(path, mode))
-    monkeypatch.setattr(lock, "FileLock", None)
+    monkeypatch.setattr(lock, "sole_writer", None)
     changed = first.out.stat().st_mtime_ns
     assert decant.run(KEEP, folder / "a.csv", first.out).manifest == first.manifest
     assert first.out.stat().st_mtime_ns == changed

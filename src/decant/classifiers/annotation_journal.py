@@ -10,10 +10,9 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
-
 from decant.classifiers.annotation_client import Answer
 from decant.errors import UsageError
+from decant.formats.atomic import sole_writer
 
 FORMAT_VERSION = 1
 
@@ -58,15 +57,5 @@ class Journal:
 @contextmanager
 def open_journal(path: Path) -> Iterator[Journal]:
     """For one process at a time."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    lock_file = path.with_suffix(".lock")
-    try:
-        lock = FileLock(lock_file).acquire(blocking=False)
-    except Timeout:
-        raise UsageError(f"Another `decant annotate` is writing to {path}.") from None
-    with lock:
-        try:
-            yield Journal(path)
-        finally:
-            with suppress(OSError):
-                lock_file.unlink()
+    with sole_writer(path.with_suffix(".lock"), f"Another `decant annotate` is writing to {path}."):
+        yield Journal(path)

@@ -10,9 +10,8 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext, supp
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
-
 from decant.errors import UsageError
+from decant.formats.atomic import sole_writer
 from decant.formats.storage import is_local, without_secrets
 
 LOCK_NAME = ".decant-lock"
@@ -23,22 +22,8 @@ def locked(folder: Path) -> AbstractContextManager[None]:
     """A folder that cannot be written needs no lock, and a finished run in it can still be confirmed."""
     if is_local(folder) and folder.exists() and not os.access(folder, os.W_OK):
         return nullcontext()
-    return (_file_lock if is_local(folder) else _lease)(folder / LOCK_NAME)
-
-
-@contextmanager
-def _file_lock(path: Path) -> Iterator[None]:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    try:
-        lock = FileLock(path).acquire(blocking=False)
-    except Timeout:
-        raise UsageError(f"Another run is writing to {path.parent}.") from None
-    with lock:
-        try:
-            yield
-        finally:
-            with suppress(OSError):
-                path.unlink()
+    path = folder / LOCK_NAME
+    return sole_writer(path, f"Another run is writing to {folder}.") if is_local(folder) else _lease(path)
 
 
 @contextmanager

@@ -1,12 +1,13 @@
-"""Files that appear whole or not at all."""
+"""Files that appear whole or not at all, from one writer at a time."""
 
 import tempfile
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from decant.errors import UsageError
 from decant.formats.storage import is_local, is_object_store
 
 
@@ -31,6 +32,24 @@ def committed(path: Path) -> Iterator[Path]:
 def write_text(path: Path, text: str) -> None:
     with committed(path) as partial:
         partial.write_text(text, encoding="utf-8")
+
+
+@contextmanager
+def sole_writer(lock_file: Path, refusal: str) -> Iterator[None]:
+    """On a local disk, where a lock ends with its process."""
+    from filelock import FileLock, Timeout
+
+    lock_file.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = FileLock(lock_file).acquire(blocking=False)
+    except Timeout:
+        raise UsageError(refusal) from None
+    with lock:
+        try:
+            yield
+        finally:
+            with suppress(OSError):
+                lock_file.unlink()
 
 
 def _upload(source: Path, path: Any, partial: Any) -> None:

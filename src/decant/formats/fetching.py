@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from decant.errors import DecantError, UsageError
-from decant.formats.atomic import committed
+from decant.formats.atomic import committed, sole_writer
 from decant.formats.files import END, InputFile
 from decant.formats.storage import refuse_file_as_folder
 
@@ -17,20 +17,15 @@ _RECORD = ".fetched.json"  # which version of which file each copy is, and wheth
 
 def download(files: Sequence[InputFile], to: Path, workers: int, on_done: Callable[[InputFile], None]) -> None:
     """Copy each file to `to / file.name`, going on from an earlier attempt. `on_done` runs in the calling thread."""
-    from filelock import FileLock, Timeout
-
     refuse_file_as_folder(to)
     try:
-        to.mkdir(parents=True, exist_ok=True)
         to = to.resolve()
-        with FileLock(to / ".fetched.lock", blocking=False):
+        with sole_writer(to / ".fetched.lock", f"Another `decant fetch` is writing to {to}."):
             copies = _claim(files, to)
             _save(to, copies, complete=False)
             _copy_all(files, to, workers, on_done)
             present = {name: copy for name, copy in copies.items() if (to / name).exists()}
             _save(to, present, complete=True)
-    except Timeout:
-        raise UsageError(f"Another `decant fetch` is writing to {to}.") from None
     except OSError as error:
         raise DecantError(f"Cannot write to {to}: {error.strerror}. The same command goes on from here.") from error
 
