@@ -122,6 +122,15 @@ def test_a_hub_address_names_a_file():
         fetch("hf://owner/repo", OPTION)
 
 
+def test_a_list_may_lie_in_a_data_set_on_the_hub(tmp_path, monkeypatch):
+    def download(repo, name, repo_type, **_):
+        (tmp_path / "list").write_text(f"{repo_type} {repo} {name}")
+        return tmp_path / "list"
+
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", download)
+    assert fetch("hf://datasets/owner/repo/a/b.txt", OPTION).read_text() == "dataset owner/repo a/b.txt"
+
+
 def test_a_digest_is_remembered_until_the_file_changes(tmp_path, monkeypatch):
     path = tmp_path / "model"
     path.write_bytes(MODEL)

@@ -142,8 +142,6 @@ def test_any_rows_are_read_or_refused_one_by_one(read_bytes, parts, header):
         (b'id,story\n1,"A book\nContents\nOne"\n', "columns are: id, story"),
         (b"text,text\na,b\n", "two columns of the same name"),
         ("text\nCafé\n".encode("cp1252"), "CSV UTF-8"),
-        ("text\na\n".encode("utf-16-le"), "UTF-16 with no byte order mark"),
-        ("text\na\n".encode("utf-32"), "UTF-32"),
     ],
 )
 def test_a_sheet_that_cannot_be_read_is_refused(read_bytes, data, cause):
@@ -268,3 +266,25 @@ def test_a_uuid_is_written_as_usual(read_bytes):
         pa.table({"id": pa.array([uuid.UUID(written).bytes], pa.uuid()), "text": ["a"]}), data := io.BytesIO()
     )
     assert values(read_bytes(data.getvalue())[0]) == [{"id": written, "text": "a"}]
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.txt"])
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [("text\na\n", "utf-16-le"), ("text\na\n", "utf-16-be"), ("\ufeffтекст", "utf-32-le"), ("\ufeffa", "utf-32-be")],
+)
+def test_other_wide_encodings_are_refused(read_bytes, name, text, encoding):
+    with pytest.raises(UsageError, match="UTF-32, or UTF-16 with no byte order mark"):
+        read_bytes(text.encode(encoding), name)
+
+
+@pytest.mark.parametrize(("name", "text"), [("a.csv", "id,text\n1,a{}"), ("a.jsonl", '{{"text": "a{}"}}')])
+def test_damaged_utf16_is_listed(read_bytes, name, text):
+    rows, report = read_bytes(text.format("\ud800 été déjà vu").encode("utf-16", "surrogatepass"), name)
+    assert rows[0]["text"].startswith("a\ufffd") and len(report.damage) == 1
+
+
+@pytest.mark.parametrize("mark", [b"", b"\xef\xbb\xbf"])
+def test_sheets_joined_by_cat(read_bytes, mark):
+    rows, report = read_bytes(mark + sheet(ROWS[:2]) + mark + sheet(ROWS[2:]), "a.csv")
+    assert (values(rows), report.damage) == (ROWS, [])

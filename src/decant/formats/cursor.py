@@ -11,12 +11,12 @@ UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 
 def text_chunks(source: Source, start: int = 0, stop: int = END) -> Iterator[Chunk]:
-    """UTF-16 with a byte order mark, as Excel and PowerShell write it, becomes UTF-8."""
+    """UTF-16 with a byte order mark, as Excel and PowerShell write it, becomes UTF-8. Damage stays damage."""
     decoder = None
     for number, chunk in enumerate(chunks(source, start, stop)):
         if number == start == 0 and chunk.data.startswith(UTF16_MARKS):
-            decoder = codecs.getincrementaldecoder("utf-16")("replace")
-        yield chunk._replace(data=decoder.decode(chunk.data).encode()) if decoder else chunk
+            decoder = codecs.getincrementaldecoder("utf-16")("surrogatepass")
+        yield chunk._replace(data=decoder.decode(chunk.data).encode(errors="surrogatepass")) if decoder else chunk
 
 
 class Cursor:

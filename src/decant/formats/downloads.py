@@ -112,9 +112,10 @@ def _download(source: str, target: Path, *, afresh: bool) -> None:
     if source.startswith(HUB):
         from huggingface_hub import hf_hub_download
 
-        if len(parts := source.removeprefix(HUB).split("/", 2)) < 3:
+        kind = "dataset" if source.startswith(f"{HUB}datasets/") else "model"
+        if len(parts := source.removeprefix(HUB).removeprefix("datasets/").split("/", 2)) < 3:
             raise ValueError(f"a hub address has the form {HUB}owner/repo/file")
-        shutil.copyfile(hf_hub_download("/".join(parts[:2]), parts[2], force_download=afresh), target)
+        shutil.copyfile(hf_hub_download("/".join(parts[:2]), parts[2], repo_type=kind, force_download=afresh), target)
     else:
         from pooch import HTTPDownloader
 

@@ -92,6 +92,7 @@ _HEADING = rb"""(?:"[^"\n]{0,64}"|[\w.-]{0,64})"""
 _HEADINGS = rb"(?:%s[,;\t|])++%s(?:[\r\n]|\Z)" % (_HEADING, _HEADING)
 _TEXT_HEADINGS = rb"(?=[^\n]*\b(?i:text)\b)%s|(?=[^\n]*\t)([^\n]*\t)?(?i:text)[\t\r\n]" % _HEADINGS
 _TABBED_HEADINGS = re.compile(rb"(?:[^\t\r\n]{0,64}\t)++[^\t\r\n]{0,64}(?=[\r\n])")
+_WIDE_CHARACTERS = rb"\0\0\xfe\xff|\0{0,3}(?:(?:[\n -~]|[\xc2-\xef][\x80-\xbf]{1,2})\0{1,3}){2}"
 _JSON_NAME = named("json")
 _ONE_TABLE = rb'(?s)(?!.*\}\s*\n\{)\{\s*"([^"]*":\s*\{\s*"0":|columns":\s*\[|schema":\s*\{\s*"fields"|data":\s*\[\s*\{)'
 # The first row that fits a file's name and its decompressed head gives its reader, or what to tell the user.
@@ -100,15 +101,12 @@ _TABLE: list[tuple[re.Pattern[str], bytes, Reader | Callable[[str | None], Reade
     (_ANY, rb"WARC/\d", _WARC),
     (_ANY, rb"filedesc://", _ARC),
     (PAGE_NAME, rb'(?s)(?![\[\s]*\{(?=\s*").*"text"|' + _TEXT_HEADINGS + b")", PAGE),
-    (
-        _JSON_NAME,
-        _ONE_TABLE,
-        "a table in one JSON object, damaged or too large. Save it as JSON Lines",
-    ),
+    (_JSON_NAME, _ONE_TABLE, "a table in one JSON object, damaged or too large. Save it as JSON Lines"),
     (_ANY, rb'\[\s*\{\s*["}]|\{[ \t]*\r?\n\s*"', _JSON),
     (_ANY, rb'\{[^\n]*\}\r+\{"', "JSONL with lone carriage returns between its rows. End its lines with line feeds"),
     (_ANY, rb'\{[ \t]*"', _JSONL),
     (_ANY, rb"version https://git-lfs", "a Git LFS pointer. Fetch the data with `git lfs pull`"),
+    (_ANY, _WIDE_CHARACTERS, "UTF-32, or UTF-16 with no byte order mark. Save it as UTF-8"),
     (TEXT_NAME, _TEXT_HEADINGS, _sheet),
     (TEXT_NAME, rb"", TEXT),
     (_ANY, rb"PK\x03\x04", "a ZIP archive, as WACZ and Excel files are. Unpack it, or save it as CSV"),
@@ -116,7 +114,6 @@ _TABLE: list[tuple[re.Pattern[str], bytes, Reader | Callable[[str | None], Reade
     (_ANY, rb"PAR1|ARROW1|\xff{4}", "a Parquet or Arrow file inside a compressed one. Decompress it first"),
     (_ANY, rb"FEA1", "in the first version of Feather. Save it as version 2, or as Parquet"),
     (_ANY, rb"%PDF-", "a PDF file. Decant reads pages and text"),
-    (_ANY, rb"\0{0,3}[ -~]\0{1,3}[ -~]\0", "UTF-32, or UTF-16 with no byte order mark. Save it as UTF-8"),
     (_NO_TABLE, rb"(?is)(<[!?].{0,2048}?)?<(!doctype )?html", PAGE),
     (_ANY, rb"(?i)<(!doctype|html|\?xml)", "HTML or XML, as a failed download leaves. Name a saved page .html"),
     (_ANY, rb"\Z|\{", _JSONL),

@@ -57,16 +57,25 @@ def tables(source: Source, report: ReadReport, header: Header) -> Iterator[pa.Ta
     dialect = _with_quoting(dialect, cursor.data[:_HEAD_BYTES])
     spare = [f"column_{len(dialect.names) + number + 1}" for number in range(dialect.spare)]
     dialect = replace(dialect, names=[*dialect.names, *spare])
+    headers = _header_rows(cursor.data[: dialect.start]) if len(dialect.names) > 1 else []
     cursor.skip(dialect.start)
     rows: dict[int, bytes | str] = {}
     first = dialect.start
     for offset, row in RowScanner(cursor, dialect).rows():
+        if row in headers:
+            continue
         if rows and (offset - first > CHUNK_BYTES or len(rows) == _BLOCK_ROWS):
             yield _parsed(rows, dialect, cursor)
             rows, first = {}, offset
         rows[offset] = row
     if rows:
         yield _parsed(rows, dialect, cursor)
+
+
+def _header_rows(top: bytes) -> list[bytes]:
+    """As `cat` leaves them where it joins files."""
+    lines = top.removeprefix(codecs.BOM_UTF8).splitlines(keepends=True)
+    return [mark + line for line in lines[-1:] for mark in (b"", codecs.BOM_UTF8)]
 
 
 def _at_start(source: Source, report: ReadReport) -> Cursor:
