@@ -55,6 +55,7 @@ def test_long_words_of_any_length_stay_whole():
 
 def test_indic_words_run_across_a_bare_newline_as_the_published_limits_expect():
     assert split("hin_Deva", "एक\nदो\n\nतीन।\nचार \nपाँच\n", "छह") == [["एक\nदो\n\nतीन", "।", "चार", "पाँच"], ["छह"]]
+    assert split("hin_Deva", "\nन\n12\n(क)\n“ख”", "\nग") == [["न\n12", "(", "क", ")", "“ख”"], ["ग"]]
 
 
 @pytest.mark.parametrize(

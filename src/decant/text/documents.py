@@ -12,9 +12,9 @@ from decant.text.english import Trait
 from decant.text.lines import split_at_newlines, split_lines
 from decant.text.ngrams import repeated_chars
 from decant.text.sentences import count_sentences
-from decant.text.spans import Parts, Spans
+from decant.text.spans import Parts, Spans, scratch
 from decant.text.spelling import ENGLISH
-from decant.text.vocabulary import Vocabulary, index_of, vocabulary
+from decant.text.vocabulary import Keys, Vocabulary, index_of, may_hold, vocabulary
 from decant.text.words import Words, split_words
 
 if TYPE_CHECKING:
@@ -93,7 +93,8 @@ class Documents:
     def distinct_stop_words(self) -> Offsets:
         counts = np.empty_like(self.text.starts)
         last_seen_in = np.full(len(self.stop_word_list) + 1, -1)
-        _count_distinct(self.words, _vocabulary(self.stop_word_list), last_seen_in, counts)
+        likely = scratch(len(self.words.keys), np.uint64)
+        _count_distinct(self.words, _vocabulary(self.stop_word_list), likely, last_seen_in, counts)
         return counts
 
 
@@ -113,14 +114,15 @@ def _total_words(words: Words, totals: WordTotals) -> None:
 
 
 @kernel
-def _count_distinct(words: Words, wanted: Vocabulary, last_seen_in: Offsets, counts: Offsets) -> None:
+def _count_distinct(words: Words, wanted: Vocabulary, likely: Keys, last_seen_in: Offsets, counts: Offsets) -> None:
     """`last_seen_in` starts with an entry for all other words, which spares a branch."""
     for document in range(len(counts)):
-        count, last_seen_in[0] = 0, document
+        count, sieved, last_seen_in[0] = 0, 0, document
         for word in range(words.bounds[document], words.bounds[document + 1]):
-            entry = index_of(wanted, words.keys[word]) + 1
+            key = likely[sieved] = words.keys[word]
+            sieved += may_hold(wanted, key)
+        for index in range(sieved):
+            entry = index_of(wanted, likely[index]) + 1
             count += last_seen_in[entry] != document
             last_seen_in[entry] = document
-            if count == len(wanted.keys):
-                break
         counts[document] = count

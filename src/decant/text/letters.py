@@ -6,17 +6,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from decant.kernels import inline, kernel
-from decant.text.column import Bytes
+from decant.text.column import Bytes, Offsets
 from decant.text.english import Trait, Traits, traits
 from decant.text.hashing import load_eight
 from decant.text.spans import CASE_BIT
-from decant.text.utf8 import read_char
+from decant.text.utf8 import char_before, read_char
 from decant.text.vectors import WIDTH, bytes_between, lowest_bit, triples_between
 
 WINDOW = 56  # `letters_at` sees at least this far
 
-_SMALL_A, _SMALL_Z = b"az"
+_SMALL_A, _SMALL_Z, _NEWLINE = b"az\n"
 _IN_WORDS = Trait.LETTER | Trait.COMBINING
+_PARTING = Trait.SPACE | Trait.ICON
 _SHORTEST_ALPHABET = 16
 _PAGE_BITS = 6
 
@@ -26,6 +27,29 @@ def find_letters(data: Bytes) -> Bytes:
     bits = np.zeros(len(data) // WIDTH + 1, np.uint32)
     _find(data, traits(), _alphabets(), bits)
     return bits.view(np.uint8)
+
+
+@kernel
+def add_bare_newlines(data: Bytes, starts: Offsets, stops: Offsets, traits: Traits, letters: Bytes) -> None:
+    """To the Indic NLP Library they part no words, and FineWeb-2's limits were set with that."""
+    for text in range(len(starts)):
+        stop = stops[text]
+        for base in range(starts[text] + 1, stop, 2 * WIDTH):
+            runs = _first_newlines(data, base) | _first_newlines(data, base + WIDTH) << WIDTH
+            while runs:
+                at = end = base + lowest_bit(runs)
+                runs &= runs - 1
+                while end < stop and data[end] == _NEWLINE:
+                    end += 1
+                beside = traits[read_char(data, char_before(data, at))[0]] | traits[read_char(data, end)[0]]
+                is_bare = (end < stop) & (beside & _PARTING == 0)
+                for place in range(at, end):
+                    letters[place >> 3] |= is_bare << (place & 7)
+
+
+@inline
+def _first_newlines(data: Bytes, at: int) -> int:
+    return bytes_between(data, at, _NEWLINE, _NEWLINE, 0) & ~bytes_between(data, at - 1, _NEWLINE, _NEWLINE, 0)
 
 
 @inline

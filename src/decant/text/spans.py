@@ -18,7 +18,7 @@ from decant.text.vectors import WIDTH, bytes_between, count_bits, hash_vector, h
 
 Mask = NDArray[np.bool_]
 
-BLOCK_BYTES = 1 << 19  # small enough for a block's words to stay in the processor's cache
+BLOCK_BYTES = 2 << 20  # bounds the memory for words and lines; each block costs some sixty calls from Python
 LONGEST_DOCUMENT = 1 << 28  # bytes
 PADDING = 2 * WIDTH  # kernels may read this far past the end of a span
 CASE_BIT = 0x20

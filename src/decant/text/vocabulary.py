@@ -24,7 +24,7 @@ class Vocabulary(NamedTuple):
 
 def vocabulary(words: Sequence[str]) -> Vocabulary:
     spans = padded(*buffers(pa.array(words, pa.string())))
-    slots = np.full(1 << (4 * len(words)).bit_length(), -1, np.int32)
+    slots = np.full(1 << (16 * len(words)).bit_length(), -1, np.int32)
     known = Vocabulary(np.empty(len(words), np.uint64), slots, np.zeros((1 << _SIEVE_BITS) // 64, np.uint64))
     _fill(known, spans.data, spans.starts, spans.stops)
     return known
@@ -45,10 +45,15 @@ def _sieve_bit(key: np.uint64) -> tuple[np.uint64, np.uint64]:
 
 
 @inline
+def may_hold(known: Vocabulary, key: np.uint64) -> bool:
+    row, bit = _sieve_bit(key)
+    return known.sieve[row] & bit != 0
+
+
+@inline
 def index_of(known: Vocabulary, key: np.uint64) -> int:
     """Where the word with this key stands in the list, or -1."""
-    row, bit = _sieve_bit(key)
-    return int(np.int64(known.slots[_slot(known, key)])) if known.sieve[row] & bit else -1
+    return int(np.int64(known.slots[_slot(known, key)])) if may_hold(known, key) else -1
 
 
 @kernel

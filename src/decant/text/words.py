@@ -12,8 +12,7 @@ from decant.text.affixes import infix_size, is_address, is_inside_number, leans_
 from decant.text.column import Bytes, Column, Offsets
 from decant.text.dialects import Dialect, dialect
 from decant.text.english import Trait, Traits
-from decant.text.hashing import mix64
-from decant.text.letters import WINDOW, find_letters, letters_at, skip_letters
+from decant.text.letters import WINDOW, add_bare_newlines, find_letters, letters_at, skip_letters
 from decant.text.segmenters import word_starts
 from decant.text.spans import Spans, chars_in, document_blocks, key_of, scratch
 from decant.text.spelling import ENGLISH, Habit, spelling_of
@@ -45,10 +44,10 @@ def split_words(texts: Spans, language: str = ENGLISH) -> Words:
         cuts = word_starts(texts.data, texts.starts, texts.stops, language).view(np.uint8)
     else:
         cuts = np.zeros(len(texts.data), np.uint8)
-    words = Words(bounds, *arrays)
-    _split(texts.data, find_letters(texts.data), texts.starts, texts.stops, rules, cuts, words)
+    letters = find_letters(texts.data)
     if rules.habits & Habit.LONE_MARKS:
-        _join_across_lines(texts.data, words)
+        add_bare_newlines(texts.data, texts.starts, texts.stops, rules.traits, letters)
+    _split(texts.data, letters, texts.starts, texts.stops, rules, cuts, Words(bounds, *arrays))
     return Words(bounds, *(values[: bounds[-1]] for values in arrays))
 
 
@@ -110,25 +109,6 @@ def _add_plain_words(
     return at, count
 
 
-@kernel
-def _join_across_lines(data: Bytes, words: Words) -> None:
-    """To the Indic NLP Library a bare newline parts no words, and FineWeb-2's limits were set with that."""
-    count = first = 0
-    for text in range(1, len(words.bounds)):
-        for word in range(first, words.bounds[text]):
-            start, chars, key, traits = words.starts[word], words.chars[word], words.keys[word], words.traits[word]
-            count = _put(words, count, start, chars, key, traits)
-            if word > first and data[start - 1] == _NEWLINE:
-                before, last = start - 1, count - 2
-                while data[before - 1] == _NEWLINE:
-                    before -= 1
-                if data[before - 1] > _SPACE and traits & words.traits[last] & Trait.REAL:
-                    words.chars[last] += start - before + chars
-                    words.keys[last], words.traits[last] = mix64(words.keys[last]) ^ key, words.traits[last] | traits
-                    count -= 1
-        first, words.bounds[text] = words.bounds[text], count
-
-
 @inline
 def _is_letter(data: Bytes, at: int, language: Dialect) -> bool:
     """Given that it is a letter or a combining mark."""
@@ -164,7 +144,7 @@ def _split_stretch(
     code, size = read_char(data, start)
     if language.traits[code] & Trait.SPACE:
         return start + size, count
-    if data[start + size] in (_SPACE, _NEWLINE):
+    if data[start + size] in (_SPACE, _NEWLINE) and not letters_at(letters, start + size):
         return start + size + 1, _add(words, count, data, start, start + size, language.traits[code])
     stop = skip_letters(letters, start + size)
     while stop < limit:
