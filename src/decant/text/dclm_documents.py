@@ -82,7 +82,7 @@ def _measure(words: Words, grams: Grams, table: np.ndarray, chars: Offsets) -> N
     for document in range(len(words.bounds) - 1):
         first, stop = words.bounds[document], words.bounds[document + 1]
         chars[1, document] = chars_of(words, first, stop - first)
-        size = first_grams(words, grams, first, stop)
+        size = first_grams(words, grams, first, stop, table)
         for n in range(2, min(LONGEST, stop - first) + 1):
             group_grams(grams, size, table)
             if n <= LONGEST_TOP:

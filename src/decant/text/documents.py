@@ -9,7 +9,7 @@ import numpy as np
 from decant.kernels import kernel
 from decant.text.column import Offsets
 from decant.text.english import Trait
-from decant.text.lines import split_at_newlines, split_lines
+from decant.text.lines import Places, find_breaks, split_at_newlines, split_lines
 from decant.text.ngrams import repeated_chars
 from decant.text.sentences import count_sentences
 from decant.text.spans import Parts, Spans, scratch
@@ -35,13 +35,17 @@ class Documents:
     language: str = ENGLISH
 
     @cached_property
+    def _breaks(self) -> Places:
+        return find_breaks(self.text.data)
+
+    @cached_property
     def paragraphs(self) -> Parts:
-        return split_at_newlines(self.text.stripped, 2)
+        return split_at_newlines(self.text.stripped, 2, self._breaks)
 
     @cached_property
     def lines(self) -> Parts:
         """What lies between runs of newlines."""
-        return split_at_newlines(self.text, 1)
+        return split_at_newlines(self.text, 1, self._breaks)
 
     @cached_property
     def text_lines(self) -> Parts:
@@ -51,7 +55,7 @@ class Documents:
     @cached_property
     def all_lines(self) -> Parts:
         """As `str.splitlines`, stripped, with the blank ones."""
-        return split_lines(self.text)
+        return split_lines(self.text, self._breaks)
 
     @cached_property
     def newlines(self) -> Offsets:

@@ -13,23 +13,29 @@ Places = NDArray[np.int32]
 _NEWLINE, _RETURN = b"\n\r"
 
 
-def split_at_newlines(documents: Spans, at_least: int) -> Parts:
+def find_breaks(data: Bytes) -> Places:
+    """Where lines end in padded data, and last its length. Several splits of one block can share this."""
+    breaks = scratch(len(data), np.int32)
+    return breaks[: _find_breaks(data, breaks) + 1]
+
+
+def split_at_newlines(documents: Spans, at_least: int, breaks: Places | None = None) -> Parts:
     """Split at each run of `at_least` or more newlines, as `re.split` does."""
-    breaks, starts, stops, bounds = _breaks_and_room(documents)
+    breaks, starts, stops, bounds = _breaks_and_room(documents, breaks)
     _split_at_newlines(documents.data, documents.starts, documents.stops, breaks, at_least, starts, stops, bounds)
     return Parts(Spans(documents.data, starts[: bounds[-1]], stops[: bounds[-1]]), bounds)
 
 
-def split_lines(documents: Spans) -> Parts:
+def split_lines(documents: Spans, breaks: Places | None = None) -> Parts:
     """As `str.splitlines`, with each line stripped."""
-    breaks, starts, stops, bounds = _breaks_and_room(documents)
+    breaks, starts, stops, bounds = _breaks_and_room(documents, breaks)
     _split_lines(documents.data, documents.starts, documents.stops, breaks, starts, stops, bounds)
     return Parts(Spans(documents.data, starts[: bounds[-1]], stops[: bounds[-1]]).stripped, bounds)
 
 
-def _breaks_and_room(documents: Spans) -> tuple[Places, Offsets, Offsets, Offsets]:
-    breaks = scratch(len(documents.data), np.int32)
-    most = _find_breaks(documents.data, breaks) + len(documents.starts)
+def _breaks_and_room(documents: Spans, breaks: Places | None) -> tuple[Places, Offsets, Offsets, Offsets]:
+    breaks = find_breaks(documents.data) if breaks is None else breaks
+    most = len(breaks) + len(documents.starts)
     return breaks, np.empty(most, np.int64), np.empty(most, np.int64), np.zeros(len(documents.starts) + 1, np.int64)
 
 

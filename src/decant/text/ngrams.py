@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from decant.kernels import helper, inline, kernel
 from decant.text.column import Offsets
 from decant.text.spans import scratch
+from decant.text.vectors import highest_bit
 from decant.text.vocabulary import Keys
 from decant.text.words import Words
 
@@ -47,7 +48,7 @@ def repeated_chars(words: Words) -> Offsets:
 def _measure(words: Words, grams: Grams, table: _Indexes, chars: Offsets) -> None:
     for document in range(len(words.bounds) - 1):
         first, stop = words.bounds[document], words.bounds[document + 1]
-        size = first_grams(words, grams, first, stop)
+        size = first_grams(words, grams, first, stop, table)
         for n in range(2, min(LONGEST, stop - first) + 1):
             group_grams(grams, size, table)
             if n <= LONGEST_TOP:
@@ -65,22 +66,35 @@ def extended_hash(key: np.uint64, word_key: np.uint64) -> np.uint64:
 
 
 @inline
-def first_grams(words: Words, grams: Grams, first: int, stop: int) -> int:
-    """Fill `grams` with a document's 2-grams, and return their number."""
-    size = max(stop - first - 1, 0)
+def _table_bits(size: int, slots_each: int) -> int:
+    return highest_bit(max(min(slots_each * size, SPARSE_SLOTS), 2 * size, 2) - 1) + 1
+
+
+@helper
+def first_grams(words: Words, grams: Grams, first: int, stop: int, table: _Indexes) -> int:
+    """Fill `grams` with a document's 2-grams that may recur, and return their number. Most have a tally of their own."""
+    size, tallies, keys = max(stop - first - 1, 0), table.view(np.uint8), grams.keys
+    bits = _table_bits(size, 16)
+    shift, mask = np.uint64(8), np.uint64((1 << bits) - 1)  # not the bits by which they are grouped next
+    for slot in range(1 << bits):
+        tallies[slot] = 0
     for entry in range(size):
-        word = first + entry
-        grams.places[entry] = word
-        grams.keys[entry] = extended_hash(words.keys[word], words.keys[word + 1])
-    return size
+        keys[entry] = extended_hash(words.keys[first + entry], words.keys[first + entry + 1])
+    for entry in range(size):
+        slot = keys[entry] >> shift & mask
+        tallies[slot] = tallies[slot] << 1 | 1
+    kept = 0
+    for entry in range(size):
+        key = keys[entry]
+        grams.places[kept], keys[kept] = first + entry, key
+        kept += tallies[key >> shift & mask] > 1
+    return kept
 
 
 @helper
 def group_grams(grams: Grams, size: int, table: _Indexes) -> None:
     """Fill in `firsts` and `counts`."""
-    bits = 0
-    while 1 << bits < max(min(8 * size, SPARSE_SLOTS), 2 * size):
-        bits += 1
+    bits = _table_bits(size, 8)
     for slot in range(1 << bits):
         table[slot] = _FREE
     for entry in range(size):
