@@ -1,6 +1,6 @@
-"""What release 0.1.0 stored still opens.
+"""What earlier releases stored still opens.
 
-The archive holds files that it wrote from texts of our own. Never write them anew: a later release adds an archive.
+Each archive holds what its release wrote from texts of our own, in formats that were then new. Never write one anew.
 """
 
 import hashlib
@@ -20,8 +20,10 @@ CHOICES = {"only": "gopher_quality,minhash,pii", "settings": {"minhash.scope": "
 
 @pytest.fixture
 def stored(tmp_path):
-    with tarfile.open(Path(__file__).with_name("0.1.0.tar.xz")) as archive:
-        archive.extractall(folder := tmp_path / "stored", filter="data")
+    folder = tmp_path / "stored"
+    for path in Path(__file__).parent.glob("*.tar.xz"):
+        with tarfile.open(path) as archive:
+            archive.extractall(folder, filter="data")
     os.utime(folder / "corpus.jsonl", ns=(10**18, 10**18))
     # A run knows its input by its absolute path, for which the archive has HERE.
     manifests = {path: json.loads(path.read_text().replace("HERE", str(folder))) for path in folder.glob("*/run.json")}
@@ -79,9 +81,12 @@ def test_an_index_still_matches(stored, texts, jsonl, tmp_path, rows):
     ]
 
 
-def test_a_classifier_scores_as_it_did(stored, texts):
-    scored = decant.step("classify", model=stored / "classifier")(pa.table({"text": [texts["river"], texts["bread"]]}))
-    assert scored["score"].to_pylist() == pytest.approx([4.556006, 0.514131], abs=1e-5)
+@pytest.mark.parametrize(
+    ("name", "scores"), [("classifier", [4.556006, 0.514131]), ("classifier-2", [4.940633, 0.218596])]
+)
+def test_a_classifier_scores_as_it_did(stored, texts, name, scores):
+    scored = decant.step("classify", model=stored / name)(pa.table({"text": [texts["river"], texts["bread"]]}))
+    assert scored["score"].to_pylist() == pytest.approx(scores, abs=1e-5)
 
 
 def test_labels_are_read_and_no_answer_is_asked_for_again(stored):

@@ -72,7 +72,7 @@ def _table_bits(size: int, slots_each: int) -> int:
 
 @helper
 def first_grams(words: Words, grams: Grams, first: int, stop: int, table: _Indexes) -> int:
-    """Fill `grams` with a document's 2-grams that may recur, and return their number. Most have a tally of their own."""
+    """Fill `grams` with a document's 2-grams that share a tally and so may recur, and return their number."""
     size, tallies, keys = max(stop - first - 1, 0), table.view(np.uint8), grams.keys
     bits = _table_bits(size, 16)
     shift, mask = np.uint64(8), np.uint64((1 << bits) - 1)  # not the bits by which they are grouped next
