@@ -58,6 +58,7 @@ def write_texts(data: Path, folder: Path, documents: int, seed: int) -> None:
 class Inputs:
     def __init__(self, scratch: Path, data: Path, size: str) -> None:
         self.data, self.out, self.finished = data, scratch / "out", scratch / f"finished-{size}"
+        self.documents = DOCUMENTS[size]
         self.texts, self.other_texts = scratch / f"texts-{size}", scratch / f"other-texts-{size}"
         self.pages = (
             sample_crawl().parent if size == "tiny" else make_crawl(scratch, data, 1 if size == "large" else 10)
@@ -66,7 +67,7 @@ class Inputs:
             if not folder.exists():
                 # A command's peak memory counts that of this process, so this one stays small.
                 with multiprocessing.Pool(1) as pool:
-                    pool.apply(write_texts, (data, folder, DOCUMENTS[size], seed))
+                    pool.apply(write_texts, (data, folder, self.documents, seed))
 
     def recipes(self) -> Iterator[tuple[str, Call]]:
         languages = {"language.settings": self.data / "fineweb-2-configs", "language.languages": "de,fr,es"}
@@ -98,7 +99,7 @@ class Inputs:
             Call("discover", [self.texts, self.other_texts], written),
             Call("tokenize", [self.texts], written),
             Call("calibrate", [self.texts], written | {"language": "en"}),
-            Call("classifier train", [], sets | {"out": self.out}),
+            Call("classifier train", [], sets | {"out": self.out, "max_examples": self.documents // 10}),
             Call("classifier evaluate", ["embedded"], sets),
         ]:
             yield call.command, call

@@ -39,16 +39,16 @@ class DenseFeatures:
     """Centred, and scaled to rows of about unit length."""
 
     def __init__(self, vectors: np.ndarray) -> None:
-        self.width, self.centre = vectors.shape[1], vectors.mean(axis=0, dtype=np.float64).astype(np.float32)
+        self.centre = vectors.mean(axis=0, dtype=np.float64).astype(np.float32)
         self._rows = vectors - self.centre
         self.scale = float(np.einsum("ij,ij->i", self._rows, self._rows).mean()) ** -0.5
         self._rows *= self.scale
 
-    def predict(self, weights: np.ndarray) -> np.ndarray:
-        return self._rows @ weights.astype(np.float32)
+    def correlate(self, values: np.ndarray) -> np.ndarray:
+        return self._rows.T @ values.astype(np.float32)
 
-    def correlate(self, residuals: np.ndarray) -> np.ndarray:
-        return residuals.astype(np.float32) @ self._rows
+    def gram(self, columns: np.ndarray) -> np.ndarray:
+        return self._rows @ self.correlate(columns)
 
 
 class FrozenEncoder:

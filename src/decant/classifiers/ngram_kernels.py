@@ -122,12 +122,3 @@ def average_rows(buckets: np.ndarray, ends: Offsets, vectors: np.ndarray, out: n
                 out[row, column] += weight * vectors[bucket, column]
         for column in range(out.shape[1]):
             out[row, column] /= total
-
-
-@kernel
-def add_to_buckets(buckets: np.ndarray, ends: Offsets, values: np.ndarray, out: np.ndarray) -> None:
-    """Add each text's value to each of its buckets."""
-    for row in range(len(values)):
-        value = np.float32(values[row])
-        for index in range(ends[row], ends[row + 1]):
-            out[buckets[index]] += value

@@ -11,14 +11,16 @@ import pyarrow as pa
 
 from decant.classifiers.examples import Examples
 from decant.classifiers.ngram import Bags, Rows, bags_of, save_ngram
-from decant.classifiers.ngram_kernels import add_to_buckets
 from decant.classifiers.regression import fit_head
+from decant.classifiers.sparse_kernels import LANES, add_from_buckets, add_to_buckets
 from decant.text.column import Column
+from decant.text.spans import scratch
 
 WORD_VECTORS = Path(__file__).with_name("word_vectors.npz")  # from training/word_vectors.py
 
 _FEW_BUCKETS, _MANY_BUCKETS = 1 << 19, 1 << 22
 _MANY_EXAMPLES = 20_000
+_STRETCH = 1 << 23  # entries that NumPy widens to 64 bits at a time
 _VECTOR_LENGTH = 3.0  # at which the means of English texts have about a quarter of the variance of their n-grams
 
 
@@ -49,31 +51,50 @@ class NgramFeatures:
         self._buckets = _MANY_BUCKETS if len(texts) > _MANY_EXAMPLES else _FEW_BUCKETS
         parts = [(bags.ngrams.buckets.copy(), np.diff(bags.ngrams.ends)) for bags in bags_of(texts, self._buckets)]
         buckets, sizes = map(np.concatenate, zip(*parts, strict=True))
-        self._ngrams = Rows(buckets, np.concatenate([[0], sizes.cumsum()]))
-        self.rarity = 1 + np.log((1 + len(texts)) / (1 + self._by_bucket(np.ones(len(texts)))))
-        self._values = np.sqrt(self.rarity)
-        self._lengths = self._ngrams.lengths(self.rarity)
+        del parts
+        ends, counts = np.append(0, sizes.cumsum()), np.zeros(self._buckets, np.int64)
+        stretches = np.array_split(buckets, 1 + len(buckets) // _STRETCH)
+        for stretch in stretches:
+            counts += np.bincount(stretch, minlength=self._buckets)
+        self.rarity = 1 + np.log((1 + len(texts)) / (1 + counts)).astype(np.float32)
+        self._lengths = Rows(buckets, ends).lengths(self.rarity)[:, None]
+        # Numbered by frequency, the common buckets lie together and stay in the processor's cache.
+        order = np.argsort(-counts, kind="stable")
+        ranks, self._in_use = np.argsort(order).astype(np.uint32), order[: np.count_nonzero(counts)]
+        for stretch in stretches:
+            stretch[:] = ranks[stretch]
+        self._ngrams, self._ranked_rarity = (buckets, ends), self.rarity[self._in_use, None]
         self._vectors = WordVectors(self.rarity)
         self._means = np.concatenate([self._vectors.means(bags) for bags in bags_of(texts, self._buckets)])
-        self.width = self._buckets + self._means.shape[1]
 
-    def predict(self, weights: np.ndarray) -> np.ndarray:
-        sparse, dense = np.split(weights.astype(np.float32, copy=False), [self._buckets])
-        return self._ngrams.sums(sparse * self._values) / self._lengths + self._means @ dense
+    def correlate(self, values: np.ndarray) -> np.ndarray:
+        sparse = np.zeros(self._buckets, np.float32)
+        sparse[self._in_use] = self._by_rank(values[:, None])[:, 0]
+        return np.concatenate([sparse * np.sqrt(self.rarity), values.astype(np.float32) @ self._means])
 
-    def correlate(self, residuals: np.ndarray) -> np.ndarray:
-        sparse = self._by_bucket(residuals / self._lengths) * self._values
-        return np.concatenate([sparse, residuals.astype(np.float32) @ self._means])
+    def gram(self, columns: np.ndarray) -> np.ndarray:
+        weights, sums = self._by_rank(columns), _zero_rows(len(columns))
+        weights *= self._ranked_rarity
+        add_from_buckets(*self._ngrams, weights, sums)
+        return sums[:, : columns.shape[1]] / self._lengths + self._means @ (self._means.T @ columns.astype(np.float32))
 
     def folded(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each bucket's weight as an n-gram, and as a word."""
         sparse, dense = np.split(weights, [self._buckets])
-        return sparse * self._values, (self._vectors.rows @ dense)[self._vectors.row_of]
+        return sparse * np.sqrt(self.rarity), (self._vectors.rows @ dense)[self._vectors.row_of]
 
-    def _by_bucket(self, values: np.ndarray) -> np.ndarray:
-        out = np.zeros(self._buckets, np.float32)
-        add_to_buckets(self._ngrams.buckets, self._ngrams.ends, values, out)
+    def _by_rank(self, columns: np.ndarray) -> np.ndarray:
+        values, out = _zero_rows(len(columns)), _zero_rows(len(self._in_use))
+        values[:, : columns.shape[1]] = columns / self._lengths
+        add_to_buckets(*self._ngrams, values, out)
         return out
+
+
+def _zero_rows(count: int) -> np.ndarray:
+    """From Arrow's pool, where no row straddles two cache lines."""
+    rows = scratch(count * LANES, np.float32).reshape(count, LANES)
+    rows.fill(0)
+    return rows
 
 
 def train_ngram(examples: Examples, threshold: int, folder: Path) -> np.ndarray:

@@ -1,11 +1,10 @@
 """A calibrated linear head on fixed features, by squared error.
 
-Training relaxes a ridge penalty step by step. Each step is a checkpoint, and the one with the best held-out F1 wins.
+Each of several ridge penalties gives a checkpoint, and the one with the best held-out F1 wins. A pass over the features
+is what costs, so one run of conjugate gradients serves all folds and all penalties.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
 from typing import Protocol
 
 import numpy as np
@@ -14,21 +13,19 @@ from decant.classifiers.calibration import FOLDS, assign_folds, best_cut, grade_
 from decant.classifiers.scorer import int_scores
 
 PENALTIES = (30, 10, 3, 1, 0.3)  # for rows of about unit length
-_ITERATIONS = 100
-_TOLERANCE = 1e-3
+_ITERATIONS = 200
+_TOLERANCE = 3e-3
 _ENOUGH_HELD_OUT = 10_000
 
 
 class Features(Protocol):
     """A matrix with a row for each example."""
 
-    width: int
-
-    def predict(self, weights: np.ndarray) -> np.ndarray:
-        """The matrix times a vector."""
-
-    def correlate(self, residuals: np.ndarray) -> np.ndarray:
+    def correlate(self, values: np.ndarray) -> np.ndarray:
         """Its transpose times a vector."""
+
+    def gram(self, columns: np.ndarray) -> np.ndarray:
+        """The matrix times its transpose, times up to `FOLDS + 1` columns."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,40 +37,64 @@ class Head:
 
 
 def fit_head(features: Features, labels: np.ndarray, keys: np.ndarray, threshold: int) -> Head:
-    """Folds choose the checkpoint and the calibration. The head itself then learns from every example."""
-    folds = assign_folds(int_scores(labels), keys)
-    scores = np.full((len(PENALTIES), len(labels)), np.nan)
-    for fold in range(FOLDS):
-        for row, (weights, bias) in zip(scores, _checkpoints(features, labels, folds != fold), strict=True):
-            row[folds == fold] = features.predict(weights)[folds == fold] + bias
-        held_out = folds <= fold
-        wanted = int_scores(labels[held_out]) >= threshold
-        if min(wanted.sum(), (~wanted).sum()) * FOLDS >= _ENOUGH_HELD_OUT:
+    """Folds choose the checkpoint and the calibration. The head itself learns from every example."""
+    folds, wanted = assign_folds(int_scores(labels), keys), int_scores(labels) >= threshold
+    for count in range(1, FOLDS + 1):
+        held_out = folds < count
+        if min(wanted[held_out].sum(), (~wanted[held_out]).sum()) * FOLDS >= _ENOUGH_HELD_OUT:
             break
-    best = int(np.argmax([best_cut(row[held_out], wanted)[1] for row in scores]))
+    used = folds[:, None] != np.append(np.arange(count), -1)
+    duals, biases = _checkpoints(features, labels, used), []
+    scores = np.full((len(PENALTIES), len(labels)), np.nan)
+    for row, dual in zip(scores, duals, strict=True):
+        fitted = features.gram(dual)
+        biases.append(_mean(labels[:, None] - fitted, used))
+        row[held_out] = (fitted + biases[-1])[held_out, folds[held_out]]
+    best = int(np.argmax([best_cut(row[held_out], wanted[held_out])[1] for row in scores]))
     slope, shift = grade_line(scores[best, held_out], labels[held_out], threshold)
-    weights, bias = next(islice(_checkpoints(features, labels, np.ones(len(labels), bool)), best, None))
-    error = float(np.square(scores - labels)[:, held_out].mean(axis=1).min())
-    return Head(weights=slope * weights, bias=slope * bias + shift, error=error, held_out=slope * scores[best] + shift)
+    return Head(
+        weights=slope * features.correlate(duals[best, :, -1]),
+        bias=slope * float(biases[best][-1]) + shift,
+        error=float(np.square(scores - labels)[:, held_out].mean(axis=1).min()),
+        held_out=slope * scores[best] + shift,
+    )
 
 
-def _checkpoints(features: Features, labels: np.ndarray, used: np.ndarray) -> Iterator[tuple[np.ndarray, float]]:
-    """Weights and bias for each penalty, by conjugate gradients from the checkpoint before."""
+def _checkpoints(features: Features, labels: np.ndarray, used: np.ndarray) -> np.ndarray:
+    """Each example's part in the weights, by penalty, example and column of `used`.
 
-    def gradient(errors: np.ndarray) -> np.ndarray:
-        return features.correlate((errors - errors[used].mean()) * used)  # centred, as the bias has no penalty
+    It solves for the least penalty. The others' residuals are multiples of that one's.
+    """
 
-    weights = np.zeros(features.width, np.float32)
-    good_enough = _TOLERANCE**2 * np.square(gradient(labels)).sum()
-    for penalty in PENALTIES:
-        direction = residual = gradient(labels - features.predict(weights)) - penalty * weights
-        size = residual @ residual
-        for _ in range(_ITERATIONS):
-            if size <= good_enough:
-                break
-            moved = gradient(features.predict(direction)) + penalty * direction
-            step = size / (direction @ moved)
-            weights, residual = weights + step * direction, residual - step * moved
-            size, size_before = residual @ residual, size
-            direction = residual + size / size_before * direction
-        yield weights, float((labels - features.predict(weights))[used].mean())
+    def centred(columns: np.ndarray) -> np.ndarray:
+        return (columns - _mean(columns, used)) * used  # as the bias has no penalty
+
+    least = PENALTIES[-1]
+    shifts = np.reshape(PENALTIES, (-1, 1, 1)) - least
+    residual = centred(labels[:, None])
+    directions = np.stack([residual] * len(PENALTIES))
+    duals, size = np.zeros_like(directions), np.square(residual).sum(axis=0)
+    good_enough = _TOLERANCE**2 * size
+    multiples = ratios = np.ones((len(PENALTIES), 1, len(size)))
+    momentum = np.zeros_like(size)
+    for _ in range(_ITERATIONS):
+        if not (going := size > good_enough).any():
+            break
+        moved = centred(features.gram(directions[-1])) + least * directions[-1]
+        step = _quotient(size, (directions[-1] * moved).sum(axis=0), going)
+        ratios = 1 / (1 + step * (shifts + momentum * (1 - ratios)))
+        duals += step * ratios * directions
+        residual = residual - step * moved
+        size, size_before = np.square(residual).sum(axis=0), size
+        turn, multiples = _quotient(size, size_before, going), multiples * ratios
+        directions = multiples * residual + turn * ratios**2 * directions
+        momentum = _quotient(turn, step, going)
+    return duals
+
+
+def _mean(columns: np.ndarray, used: np.ndarray) -> np.ndarray:
+    return (columns * used).sum(axis=0) / used.sum(axis=0)
+
+
+def _quotient(top: np.ndarray, bottom: np.ndarray, where: np.ndarray) -> np.ndarray:
+    return np.divide(top, bottom, out=np.zeros_like(top), where=where)

@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -52,15 +54,15 @@ def test_folds_share_out_each_class_and_keep_copies_together(keys):
     assert all(np.ptp(np.bincount(folds[first][distinct % 3 == kind], minlength=5)) <= 1 for kind in range(3))
 
 
-def test_checkpoints_are_ridge_solutions_on_the_rows_in_use():
+@pytest.mark.parametrize("width", [6, 200])
+def test_checkpoints_are_ridge_solutions_on_the_rows_in_use(width):
     chance = np.random.default_rng(0)
-    rows, labels, used = chance.normal(1, 0.4, (80, 6)), chance.normal(2, 1, 80), np.arange(80) % 4 > 0
-
-    class Matrix:
-        width, predict, correlate = 6, rows.__matmul__, rows.T.__matmul__
-
-    centred = rows[used] - rows[used].mean(axis=0)
-    for penalty, (weights, bias) in zip(PENALTIES, _checkpoints(Matrix, labels, used), strict=True):
-        exact = np.linalg.solve(centred.T @ centred + penalty * np.eye(6), centred.T @ labels[used])
-        assert weights == pytest.approx(exact, abs=2e-3)
-        assert (rows[used] @ weights + bias).mean() == pytest.approx(labels[used].mean())
+    rows, labels = chance.normal(1, width**-0.5, (80, width)), chance.normal(2, 1, 80)
+    labels[:10] = 2  # so that the last column has nothing to learn
+    in_use = np.column_stack([np.arange(80) % 4 > 0, np.ones(80, bool), np.arange(80) < 10])
+    checkpoints = _checkpoints(SimpleNamespace(gram=(rows @ rows.T).__matmul__), labels, in_use)
+    for penalty, duals in zip(PENALTIES, checkpoints, strict=True):
+        for used, dual in zip(in_use.T, duals.T, strict=True):
+            centred = rows[used] - rows[used].mean(axis=0)
+            exact = np.linalg.solve(centred.T @ centred + penalty * np.eye(width), centred.T @ labels[used])
+            assert rows.T @ dual == pytest.approx(exact, abs=5e-3)

@@ -96,10 +96,10 @@ def test_a_word_that_no_example_has_is_scored_by_its_meaning(ngram_model):
 def test_the_saved_weights_give_what_training_predicts(graded, tmp_path):
     texts = graded(30)["text"]
     features = NgramFeatures(texts)
-    weights = np.random.default_rng(0).normal(size=features.width)
+    duals = np.random.default_rng(0).normal(size=(30, 6))
     (tmp_path / "classifier.json").write_text('{"format_version": 2, "kind": "ngram"}')
-    save_ngram(tmp_path, *features.folded(weights), features.rarity, 1.5)
-    assert open_scorer(tmp_path).score(texts) == pytest.approx(features.predict(weights) + 1.5, abs=0.01)
+    save_ngram(tmp_path, *features.folded(features.correlate(duals[:, -1])), features.rarity, 1.5)
+    assert open_scorer(tmp_path).score(texts) == pytest.approx(features.gram(duals)[:, -1] + 1.5, abs=0.01)
 
 
 def test_only_the_start_of_a_long_text_is_read():
@@ -110,8 +110,9 @@ def test_only_the_start_of_a_long_text_is_read():
 
 def test_the_matrix_and_its_transpose_agree(graded):
     features, chance = NgramFeatures(graded(30)["text"]), np.random.default_rng(0)
-    weights, residuals = chance.normal(size=features.width), chance.normal(size=30)
-    assert features.predict(weights) @ residuals == pytest.approx(features.correlate(residuals) @ weights, rel=1e-4)
+    columns = chance.normal(size=(30, 3))
+    weights = np.array([features.correlate(column) for column in columns.T])
+    assert columns.T @ features.gram(columns) == pytest.approx(weights @ weights.T, rel=1e-3)
 
 
 def test_a_score_depends_on_its_text_alone(ngram_model, graded):
