@@ -72,7 +72,9 @@ def compare_repair(texts: pa.ChunkedArray) -> list[str]:
 def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("--texts", type=Path, help="a folder of files such as rus_Cyrl.parquet, in place of the pages")
-    parser.add_argument("--megabytes", type=float, default=0, help="repeat each set to this size; a run's batch has 4")
+    parser.add_argument(
+        "--megabytes", type=float, default=0, help="repeat each set to this size; a run's batch has 2 to 4"
+    )
     options = parser.parse_args()
     folder = options.data / "fineweb-2-configs"
     steps = load_recipe("fineweb-2", settings={"language.settings": folder}, embedded=True).steps
