@@ -63,7 +63,8 @@ def fit_head(features: Features, labels: np.ndarray, keys: np.ndarray, threshold
 def _checkpoints(features: Features, labels: np.ndarray, used: np.ndarray) -> np.ndarray:
     """Each example's part in the weights, by penalty, example and column of `used`.
 
-    It solves for the least penalty. The others' residuals are multiples of that one's.
+    It solves for the least penalty. The others' residuals are multiples of that one's. Single iterates swing widely,
+    so the answer is their mean, weighted by 1 / squared residual, whose own residual only ever falls.
     """
 
     def centred(columns: np.ndarray) -> np.ndarray:
@@ -76,9 +77,9 @@ def _checkpoints(features: Features, labels: np.ndarray, used: np.ndarray) -> np
     duals, size = np.zeros_like(directions), np.square(residual).sum(axis=0)
     good_enough = _TOLERANCE**2 * size
     multiples = ratios = np.ones((len(PENALTIES), 1, len(size)))
-    momentum = np.zeros_like(size)
+    means, mean_sizes, momentum = np.zeros_like(duals), multiples * size, np.zeros_like(size)
     for _ in range(_ITERATIONS):
-        if not (going := size > good_enough).any():
+        if not (going := mean_sizes[-1, 0] > good_enough).any():
             break
         moved = centred(features.gram(directions[-1])) + least * directions[-1]
         step = _quotient(size, (directions[-1] * moved).sum(axis=0), going)
@@ -89,7 +90,10 @@ def _checkpoints(features: Features, labels: np.ndarray, used: np.ndarray) -> np
         turn, multiples = _quotient(size, size_before, going), multiples * ratios
         directions = multiples * residual + turn * ratios**2 * directions
         momentum = _quotient(turn, step, going)
-    return duals
+        sizes = mean_sizes + multiples**2 * size
+        share = _quotient(mean_sizes, sizes, sizes > 0)
+        means, mean_sizes = means + share * (duals - means), mean_sizes * (1 - share)
+    return means
 
 
 def _mean(columns: np.ndarray, used: np.ndarray) -> np.ndarray:

@@ -66,3 +66,15 @@ def test_checkpoints_are_ridge_solutions_on_the_rows_in_use(width):
             centred = rows[used] - rows[used].mean(axis=0)
             exact = np.linalg.solve(centred.T @ centred + penalty * np.eye(width), centred.T @ labels[used])
             assert rows.T @ dual == pytest.approx(exact, abs=5e-3)
+
+
+def test_a_fit_that_is_cut_short_is_no_worse_for_each_further_iteration(monkeypatch):
+    chance = np.random.default_rng(0)
+    rows, labels = chance.normal(size=(200, 60)) * 30 / np.arange(1, 61), chance.normal(size=200)
+    rows, labels, errors = rows - rows.mean(axis=0), labels - labels.mean(), []
+    gram = rows @ rows.T
+    for iterations in range(1, 30):
+        monkeypatch.setattr("decant.classifiers.regression._ITERATIONS", iterations)
+        dual = _checkpoints(SimpleNamespace(gram=gram.__matmul__), labels, np.ones((200, 1), bool))[-1, :, 0]
+        errors.append(np.linalg.norm(gram @ dual + PENALTIES[-1] * dual - labels))
+    assert np.diff(errors).max() < 1e-3 * errors[0] and errors[-1] < 0.9 * errors[0]
