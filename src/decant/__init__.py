@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from decant.steps.base import LocalStep, Outcome
     from decant.tokenizing.tokenize import tokenize
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 __all__ = [
     "DecantError",
     "LocalStep",
