@@ -1,4 +1,5 @@
 import os
+from contextlib import suppress
 from dataclasses import replace
 
 import pytest
@@ -64,20 +65,35 @@ def test_versions_are_never_mixed(crawl_server, tmp_path):
         assert (tmp_path / "a").read_bytes() == letter * 900
 
 
-def test_other_files_are_kept_and_only_whole_ones_adopted(crawl_server, tmp_path):
+def test_other_files_are_kept_and_only_equal_ones_adopted(crawl_server, tmp_path):
     (file,) = find_inputs([crawl := crawl_server.add_crawl(files=1)])
     target, data = tmp_path / file.name, (crawl_server.root / file.name).read_bytes()
     target.parent.mkdir(parents=True)
-    target.write_bytes(data[:100])
-    with pytest.raises(UsageError, match="is there already"):
-        fetch([crawl], tmp_path)
-    assert target.read_bytes() == data[:100]
+    for other in (data[:100], data[:-1] + b"x"):
+        target.write_bytes(other)
+        with pytest.raises(UsageError, match="is there already"):
+            fetch([crawl], tmp_path)
+        assert target.read_bytes() == other
     target.write_bytes(data)
+    fetch([crawl], tmp_path)
     crawl_server.sent = 0
     fetch([crawl], tmp_path)
     assert crawl_server.sent < 1000
     with pytest.raises(UsageError, match="lies within"):
         fetch([target], tmp_path)
+
+
+@pytest.mark.parametrize("own", [ROW.upper(), ROW * 2])
+@pytest.mark.parametrize("faults", [[], [404]], ids=["finished", "broken off"])
+def test_a_file_put_in_the_place_of_a_copy_is_kept(crawl_server, tmp_path, own, faults):
+    files = find_inputs([crawl_server.put("a", ROW)])
+    crawl_server.faults = list(faults)
+    with suppress(DecantError):
+        download(files, tmp_path, 1, print)
+    (tmp_path / "a").write_bytes(own)
+    with pytest.raises(UsageError, match="is there already"):
+        download(files, tmp_path, 1, print)
+    assert (tmp_path / "a").read_bytes() == own
 
 
 @pytest.mark.parametrize("name", ["../a", "{outside}/a", "link/a", "x/../../a"])

@@ -3,7 +3,9 @@
 import json
 import os
 import threading
+import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +13,8 @@ from decant.errors import DecantError, UsageError
 from decant.formats.atomic import committed, sole_writer
 from decant.formats.files import END, InputFile
 from decant.formats.storage import refuse_file_as_folder
+
+Copies = dict[str, dict[str, Any]]
 
 _RECORD = ".fetched.json"  # which version of which file each copy is, and whether all have arrived
 
@@ -23,7 +27,7 @@ def download(files: Sequence[InputFile], to: Path, workers: int, on_done: Callab
         with sole_writer(to / ".fetched.lock", f"Another `decant fetch` is writing to {to}."):
             copies = _claim(files, to)
             _save(to, copies, complete=False)
-            _copy_all(files, to, workers, on_done)
+            _copy_all(files, to, copies, workers, on_done)
             present = {name: copy for name, copy in copies.items() if (to / name).exists()}
             _save(to, present, complete=True)
     except OSError as error:
@@ -38,42 +42,58 @@ def fetched_from(folder: Path) -> dict[Path, str]:
     return {folder / name: copy.get("origin", copy["path"]) for name, copy in record["files"].items()}
 
 
-def _claim(files: Sequence[InputFile], to: Path) -> dict[str, dict[str, Any]]:
-    """The record with these files in it. Copies of their older versions go; nothing else is ever replaced."""
+def _claim(files: Sequence[InputFile], to: Path) -> Copies:
+    """The record with these files in it. Copies of their older versions go; nothing else is ever replaced.
+
+    A copy gets its stamp as its time of modification, which tells it from a file that someone has put in its place.
+    """
     copies = _load(to)["files"]
+    now = int(time.time()) // 2 * 2 * 10**9  # which the coarsest file system can hold
     for file in files:
-        target, earlier = to / file.name, copies.get(file.name)
+        target, earlier = to / file.name, copies.get(file.name, {})
         if not all(to in path.resolve().parents for path in (target, _partial(target))):
             raise UsageError(f"The copy of {file.path} would lie outside {to}.")
         if not file.remote and to in Path(file.path).resolve().parents:
             raise UsageError(f"The input {file.path} lies within {to}. Choose a --to outside the input.")
         copy = file.public() | ({"origin": file.origin} if file.origin else {})
-        if earlier and earlier["path"] == file.path:
-            if target.exists() and (earlier != copy or (file.size_known and target.stat().st_size != file.size)):
+        stamp = earlier.pop("stamp", None)
+        if target.exists():
+            status = target.stat()
+            # Records of 0.3.0 have no stamp.
+            is_ours = earlier.get("path") == file.path and stamp in (None, status.st_mtime_ns)
+            if is_ours and (earlier != copy or (file.size_known and status.st_size != file.size)):
                 target.unlink()
-        elif target.exists() and (target.stat().st_size != _size(file) or (earlier and file.size_known)):
-            raise UsageError(
-                f"{target} is there already, and is no copy of {file.path}. Move it, or choose another --to."
-            )
+            elif not is_ours and not _has_same_bytes(file, target):
+                raise UsageError(
+                    f"{target} is there already, and is no copy of {file.path}. Move it, or choose another --to."
+                )
         if earlier != copy:
             _partial(target).unlink(missing_ok=True)
-        copies[file.name] = copy
+        copies[file.name] = copy | {"stamp": target.stat().st_mtime_ns if target.exists() else now}
     return copies
 
 
-def _size(file: InputFile) -> int:
+def _has_same_bytes(file: InputFile, target: Path) -> bool:
     from decant.formats.remote.transfer import Transfer
 
-    return Transfer(file).find_size()
+    transfer = Transfer(file)
+    if not target.is_file() or target.stat().st_size != transfer.find_size():
+        return False
+    with target.open("rb") as here:
+        return all(block == here.read(len(block)) for block in transfer.blocks(0, END))
 
 
-def _copy_all(files: Sequence[InputFile], to: Path, workers: int, on_done: Callable[[InputFile], None]) -> None:
+def _copy_all(
+    files: Sequence[InputFile], to: Path, copies: Copies, workers: int, on_done: Callable[[InputFile], None]
+) -> None:
     from concurrent.futures import ThreadPoolExecutor, as_completed
 
     stopped = threading.Event()
     with ThreadPoolExecutor(workers) as pool:
         try:
-            copying = {pool.submit(_copy, file, to / file.name, stopped): file for file in files}
+            copying = {
+                pool.submit(_copy, file, to / file.name, copies[file.name]["stamp"], stopped): file for file in files
+            }
             for finished in as_completed(copying):
                 finished.result()
                 on_done(copying[finished])
@@ -82,7 +102,7 @@ def _copy_all(files: Sequence[InputFile], to: Path, workers: int, on_done: Calla
             pool.shutdown(cancel_futures=True)
 
 
-def _copy(file: InputFile, target: Path, stopped: threading.Event) -> None:
+def _copy(file: InputFile, target: Path, stamp: int, stopped: threading.Event) -> None:
     from decant.formats.remote.transfer import Transfer
 
     if target.exists():
@@ -94,6 +114,8 @@ def _copy(file: InputFile, target: Path, stopped: threading.Event) -> None:
         os.fsync(partial.fileno())
     if not stopped.is_set():
         file.check_unchanged()
+        with suppress(OSError):  # Without its stamp, a copy is compared with its source the next time.
+            os.utime(_partial(target), ns=(stamp, stamp))
         _partial(target).replace(target)
 
 
@@ -110,6 +132,6 @@ def _load(folder: Path) -> dict[str, Any]:
         raise UsageError(f"{folder / _RECORD} is damaged. Delete it, and repeat `decant fetch`.") from None
 
 
-def _save(folder: Path, copies: dict[str, dict[str, Any]], *, complete: bool) -> None:
+def _save(folder: Path, copies: Copies, *, complete: bool) -> None:
     with committed(folder / _RECORD) as partial:
         partial.write_text(json.dumps({"complete": complete, "files": copies}))
