@@ -288,3 +288,21 @@ def test_damaged_utf16_is_listed(read_bytes, name, text):
 def test_sheets_joined_by_cat(read_bytes, mark):
     rows, report = read_bytes(mark + sheet(ROWS[:2]) + mark + sheet(ROWS[2:]), "a.csv")
     assert (values(rows), report.damage) == (ROWS, [])
+
+
+@pytest.mark.parametrize(
+    ("written", "date"),
+    [
+        (1709296200000, "2024-03-01T12:30:00Z"),
+        (915148800000, "1999-01-01T00:00:00Z"),
+        (-315619200000, "1960-01-01T00:00:00Z"),
+        (1709296200.25, "2024-03-01T12:30:00Z"),
+        ("1709296200", "2024-03-01T12:30:00Z"),
+        (1709296201 * 10**9, "2024-03-01T12:30:01Z"),
+        (20240301, "20240301"),
+        (20240301123000, "20240301123000"),
+    ],
+)
+def test_a_date_may_count_from_1970(read_bytes, written, date):
+    data = json.dumps([{"text": "a", "date": value} for value in (written, None, "2020-01-01")]).encode()
+    assert [row["date"] for row in read_bytes(data)[0]] == [date, None, "2020-01-01"]

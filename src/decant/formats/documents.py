@@ -25,6 +25,8 @@ _IN_METADATA = {
     "file_path": ("file_path",),
 }
 _DUMP_IN_WARCINFO = r"(?i)isPartOf:[ \t]*(?P<dump>\S+)"
+_EPOCH = r"^-?[1-9]\d{8,18}(\.\d+)?$"
+_COMPACT_DATE = r"^(19|20)\d\d(0[1-9]|1[0-2])([0-2]\d|3[01])(\d\d|\d{4}|\d{6}|\d{9})(\.\d+)?$"
 _NUMBER = re.compile(r"\s*[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?\s*", re.IGNORECASE)
 
 
@@ -79,6 +81,7 @@ def standardise(table: pa.Table, layout: Layout) -> pa.Table:
             known[name] = _from_anywhere(table, name)
         elif name in table.column_names:
             known[name] = _strings(table[name]) if kind == pa.string() else _numbers(table[name], kind)
+    known["date"] = _without_epochs(known["date"])
     table = pa.table(known | {name: _valid(table[name]) for name in table.column_names if name not in known})
     if "html" in table.column_names and _can_be_text(table["html"].type):
         table = _with_pages(table)
@@ -203,6 +206,17 @@ def _from_anywhere(table: pa.Table, name: str) -> pa.ChunkedArray:
     if name == "dump" and column.null_count and "warcinfo" in table.column_names:
         column = pc.coalesce(column, pc.struct_field(pc.extract_regex(_text(table["warcinfo"]), _DUMP_IN_WARCINFO), 0))
     return column
+
+
+def _without_epochs(dates: pa.ChunkedArray) -> pa.ChunkedArray:
+    """pandas writes a date to JSON as milliseconds since 1970, and others write seconds. Such digits do not sort."""
+    is_epoch = pc.match_substring_regex(dates, _EPOCH)
+    if not pc.any(is_epoch).as_py():
+        return dates
+    is_epoch = pc.and_not(is_epoch, pc.match_substring_regex(dates, _COMPACT_DATE))
+    counts = np.asarray(pc.if_else(is_epoch, dates, "0").fill_null("0").cast(pa.float64()))
+    seconds = counts // 1000.0 ** np.searchsorted([1e10, 1e13, 1e16], np.abs(counts), "right")
+    return pc.if_else(is_epoch, pa.array(np.datetime_as_string(seconds.astype("M8[s]"), timezone="UTC")), dates)
 
 
 def _or_null(column: pa.ChunkedArray) -> pa.ChunkedArray:
