@@ -91,7 +91,9 @@ def test_tables_as_people_save_them(read_bytes, name, data):
 def test_any_text_survives_a_sheet(read_bytes, monkeypatch, texts, delimiter, names):
     monkeypatch.setattr(streams, "CHUNK_BYTES", 7)
     monkeypatch.setattr(sheet_rows, "_LOOK_AHEAD", 16)
-    rows, report = read_bytes(sheet([{"id": 1, "text": text} for text in texts], names, delimiter=delimiter), "a.csv")
+    rows, report = read_bytes(
+        sheet([{"id": 1, "text": text} for text in texts], names, delimiter=delimiter), "a.csv", escapes=False
+    )
     assert (outcomes(rows), report.damage) == (texts, [])
 
 
@@ -128,9 +130,9 @@ def test_a_broken_row_costs_only_itself(read_bytes):
 
 
 @with_fixtures
-@given(st.lists(st.sampled_from([*'a ,\t"\n\r\ufeff', '\\"']), max_size=12), st.sampled_from(HEADERS))
-def test_any_rows_are_read_or_refused_one_by_one(read_bytes, parts, header):
-    rows, report = read_bytes("".join([header, *parts]).encode(), "a.csv")
+@given(st.lists(st.sampled_from([*'a ,\t"\n\r\ufeff\\N', '\\"']), max_size=12), st.sampled_from(HEADERS), st.booleans())
+def test_any_rows_are_read_or_refused_one_by_one(read_bytes, parts, header, escapes):
+    rows, report = read_bytes("".join([header, *parts]).encode(), "a.csv", escapes=escapes)
     assert outcomes(rows).count("invalid_row") == report.damage_count
 
 

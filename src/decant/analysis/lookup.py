@@ -106,7 +106,9 @@ def read_again(run: SavedRun, name: str, offset: int) -> pa.Table:
     try:
         file.check_unchanged()
         for piece in _pieces_with(file, offset):
-            for batch in read(piece, ReadOptions(options["dump"], options["text_column"]), ReadReport()):
+            for batch in read(
+                piece, ReadOptions(options["dump"], options["text_column"], options.get("escapes")), ReadReport()
+            ):
                 offsets = np.asarray(batch[OFFSET])
                 row = batch.take(np.flatnonzero(offsets == offset))
                 if len(row) and (UNREADABLE not in row.column_names or row[UNREADABLE].null_count):

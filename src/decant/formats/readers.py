@@ -16,7 +16,7 @@ from decant.formats.cursor import text_chunks
 from decant.formats.damage import ReadReport
 from decant.formats.documents import Layout, find_layout, is_text_column
 from decant.formats.files import Piece, Source, whole
-from decant.formats.listing import FORMATS, PAGE_NAME, TEXT_NAME, named
+from decant.formats.listing import FORMATS, PAGE_NAME, TEXT_NAME, is_loose, named
 from decant.formats.schemas import unify
 
 Batches = Callable[[Source, Piece, ReadReport], Iterator[pa.Table]]
@@ -61,12 +61,12 @@ def _one_document(is_page: bool) -> Reader:
     return Reader(batches, holds_pages=lambda _: is_page, gives_documents=True)
 
 
-def _sheet(text_column: str | None) -> Reader:
+def _sheet(text_column: str | None, escapes: bool | None) -> Reader:
     """The name of the text's column tells the header from a title."""
     header = partial(sheets.text_header, text_column)
     return Reader(
-        lambda source, _, report: sheets.tables(source, report, header),
-        partial(_by_schema, partial(sheets.schema, header=header)),
+        lambda source, _, report: sheets.tables(source, report, header, escapes),
+        partial(_by_schema, partial(sheets.schema, header=header, escapes=escapes)),
         is_sheet=True,
     )
 
@@ -88,26 +88,21 @@ _BY_STORED_BYTES = {parquet.MAGIC: _PARQUET, arrow.FILE_MAGIC: _ARROW, arrow.STR
 _BINARY = re.compile(rb"[\0\x15\xff]")  # one of these is among the first eight bytes of each
 _ANY = re.compile("")
 _NO_TABLE = re.compile(r"(?i)(?!.*\.(w?arc|wet|jsonl?|ndjson|parquet|arrow|feather|[ct]sv|gz|zstd?|xz|bz2|lz4)(\W|$))")
-_HEADING = rb"""(?:"[^"\n]{0,64}"|[\w.-]{0,64})"""
-_HEADINGS = rb"(?:%s[,;\t|])++%s(?:[\r\n]|\Z)" % (_HEADING, _HEADING)
-_TEXT_HEADINGS = rb"(?=[^\n]*\b(?i:text)\b)%s|(?=[^\n]*\t)([^\n]*\t)?(?i:text)[\t\r\n]" % _HEADINGS
-_TABBED_HEADINGS = re.compile(rb"(?:[^\t\r\n]{0,64}\t)++[^\t\r\n]{0,64}(?=[\r\n])")
 _WIDE_CHARACTERS = rb"\0\0\xfe\xff|\0{0,3}(?:(?:[\n -~]|[\xc2-\xef][\x80-\xbf]{1,2})\0{1,3}){2}"
 _JSON_NAME = named("json")
 _ONE_TABLE = rb'(?s)(?!.*\}\s*\n\{)\{\s*"([^"]*":\s*\{\s*"0":|columns":\s*\[|schema":\s*\{\s*"fields"|data":\s*\[\s*\{)'
 # The first row that fits a file's name and its decompressed head gives its reader, or what to tell the user.
-_TABLE: list[tuple[re.Pattern[str], bytes, Reader | Callable[[str | None], Reader] | str]] = [
+_TABLE: list[tuple[re.Pattern[str], bytes, Reader | Callable[..., Reader] | str]] = [
     (TEXT_NAME, rb"WARC/(?![\d.]+\r?\n)", TEXT),
     (_ANY, rb"WARC/\d", _WARC),
     (_ANY, rb"filedesc://", _ARC),
-    (PAGE_NAME, rb'(?s)(?![\[\s]*\{(?=\s*").*"text"|' + _TEXT_HEADINGS + b")", PAGE),
+    (PAGE_NAME, rb'(?s)(?![\[\s]*\{(?=\s*").*"text")', PAGE),
     (_JSON_NAME, _ONE_TABLE, "a table in one JSON object, damaged or too large. Save it as JSON Lines"),
     (_ANY, rb'\[\s*\{\s*["}]|\{[ \t]*\r?\n\s*"', _JSON),
     (_ANY, rb'\{[^\n]*\}\r+\{"', "JSONL with lone carriage returns between its rows. End its lines with line feeds"),
     (_ANY, rb'\{[ \t]*"', _JSONL),
     (_ANY, rb"version https://git-lfs", "a Git LFS pointer. Fetch the data with `git lfs pull`"),
     (_ANY, _WIDE_CHARACTERS, "UTF-32, or UTF-16 with no byte order mark. Save it as UTF-8"),
-    (TEXT_NAME, _TEXT_HEADINGS, _sheet),
     (TEXT_NAME, rb"", TEXT),
     (_ANY, rb"PK\x03\x04", "a ZIP archive, as WACZ and Excel files are. Unpack it, or save it as CSV"),
     (_ANY, rb"(?s).{257}ustar", "a tar archive. Unpack it first"),
@@ -122,12 +117,17 @@ _TABLE: list[tuple[re.Pattern[str], bytes, Reader | Callable[[str | None], Reade
     (_ANY, rb'\[\s*["\[\d]', 'a JSON array of something else than objects. Save each text as {"text": ...}'),
     (_ANY, rb"W(AR?C?/?)?\Z|(?s:.*?)" + warc_records.RECORD_START.pattern, _WARC),  # cut, or after noise
     (_ANY, rb'(?m)(?s:.*?)^[ \t]*\{[ \t]*".*\}[ \t\r]*$', _JSONL),
-    (_ANY, _HEADINGS, _sheet),
+    (_ANY, sheets.HEADINGS, _sheet),
 ]
 _COMPILED = [(name, re.compile(head), reader) for name, head, reader in _TABLE]
 
 
-def reader_of(source: Source, text_column: str | None = None, is_text: Callable[[str], bool] | None = None) -> Reader:
+def reader_of(
+    source: Source,
+    text_column: str | None = None,
+    is_text: Callable[[str], bool] | None = None,
+    escapes: bool | None = None,
+) -> Reader:
     """`is_text` knows the columns of text by their names, where those are not a corpus's."""
     is_text = is_text or partial(is_text_column, text_column)
     file, stored = source.file, source.read(8)
@@ -138,23 +138,16 @@ def reader_of(source: Source, text_column: str | None = None, is_text: Callable[
     head, damaged = _head(source)
     if _JSON_NAME.match(file.name) and head.startswith(b"{") and (rows := json_tables.rows_in(source, is_text)):
         return _parsed(rows)
-    if TEXT_NAME.match(file.name) and _has_heading(head, is_text):
-        return _sheet(text_column)
+    if is_loose(file.name) and sheets.is_sheet(head, is_text):  # Excel calls one with tabs .txt
+        return _sheet(text_column, escapes)
     for name, opening, found in _COMPILED:
         if name.match(file.name) and opening.match(head):
             if isinstance(found, str):
                 raise UsageError(f"{file.path} is {found}.")
-            return found if isinstance(found, Reader) else found(text_column)
+            return found if isinstance(found, Reader) else found(text_column, escapes)
     if damaged:
         return _WARC  # which finds no records in noise, and reports the damage
     raise UsageError(f"{file.path} is not {FORMATS}. It starts with {head[:40]!r}. {_BESIDE_DATA}")
-
-
-def _has_heading(head: bytes, is_text: Callable[[str], bool]) -> bool:
-    """Whether the first line has short cells between tabs, one of which names a text: Excel calls such a sheet .txt."""
-    line = _TABBED_HEADINGS.match(head)
-    cells = [cell.strip('" ') for cell in line[0].decode(errors="replace").split("\t")] if line else []
-    return sum(cell[:1].isalpha() for cell in cells) > 1 and any(map(is_text, cells))
 
 
 def _head(source: Source) -> tuple[bytes, bool]:

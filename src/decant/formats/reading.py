@@ -32,12 +32,13 @@ _DUMP_IN_PATH = re.compile(r"CC-MAIN-\d{4}-\d\d(?!\d)")
 class ReadOptions:
     dump: str | None = None  # of every document, whatever the input says
     text_column: str | None = None
+    escapes: bool | None = None  # whether backslashes in sheets are; by default, as each file shows
 
 
 def check(file: InputFile, options: ReadOptions) -> bool:
     """Refuse a file that cannot be read, judging by its head, and say whether it holds HTML pages."""
     with file.open() as source:
-        reader = reader_of(source, options.text_column)
+        reader = reader_of(source, options.text_column, escapes=options.escapes)
         return reader.holds_pages(source) or reader.layout(source, options.text_column).html
 
 
@@ -45,7 +46,7 @@ def read(piece: Piece, options: ReadOptions, report: ReadReport) -> Iterator[pa.
     """The piece's documents, in order. Damage goes into the report; failing storage raises a DecantError."""
     with piece.file.open() as source:
         source.expect(piece.start, piece.stop)
-        reader = reader_of(source, options.text_column)
+        reader = reader_of(source, options.text_column, escapes=options.escapes)
         layout, tables = reader.layout(source, options.text_column), reader.batches(source, piece, report)
         batches = (
             tables if reader.gives_documents else (_documents(rows, layout, piece.file) for rows in _regrouped(tables))

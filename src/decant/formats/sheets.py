@@ -10,6 +10,7 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -22,19 +23,22 @@ from decant.formats.damage import MAX_RECORD_BYTES, NOT_UTF8, ReadReport
 from decant.formats.documents import find_layout
 from decant.formats.files import Source
 from decant.formats.schemas import MAX_FIELDS
-from decant.formats.sheet_rows import Dialect, RowScanner
+from decant.formats.sheet_escapes import with_escapes
+from decant.formats.sheet_rows import DELIMITERS, ONE_COLUMN, Dialect, RowScanner
 from decant.formats.streams import CHUNK_BYTES
 
 COLUMN_NAME = re.compile(r"(?!\d)[\w#./()-]{1,40}(:? [\w#./()-]{1,20}){0,2}")
 
-_DELIMITERS = ",;\t|"
-_ONE_COLUMN = "\x1f"  # as a delimiter: no text has it, so commas need no quotes
 _HEAD_BYTES = 256 << 10
 _MAX_TITLE_LINES = 20
 _BLOCK_ROWS = 8192
 _MAX_SPARE_COLUMNS = 64
 # A quote opens a cell after a delimiter, a line end or a byte order mark.
 _ROW = re.compile(rb'((?:(?<![^,;\t|\r\n\xbf])(?:"[^"]*+")++(?![^,;\t|\r\n])|[^\r\n])*+)(\r\n?|\n|\Z)')
+_HEADING = rb"""(?:"[^"\n]{0,64}"|[\w.-]{0,64})"""
+HEADINGS = rb"(?:%s[,;\t|])++%s(?![^\r\n])" % (_HEADING, _HEADING)
+# Most texts have nothing like a header in their first lines, which this tells quickly.
+_EARLY_HEADINGS = re.compile(rb"(?:[^\r\n]{0,200}+[\r\n]++){0,3}?(?:%s|[^\t\r\n]{0,64}+\t)" % HEADINGS)
 _QUOTED = re.compile(r'"[^"]*"')
 _SNIFF = """SELECT Quote, Escape FROM sniff_csv(?, delim = ?, header = true, all_varchar = true, comment = '',
     strict_mode = true, ignore_errors = true)"""
@@ -44,24 +48,37 @@ _SNIFF = """SELECT Quote, Escape FROM sniff_csv(?, delim = ?, header = true, all
 Header = Callable[[bytes, str], Dialect]
 
 
-def schema(source: Source, header: Header) -> pa.Schema | None:
-    dialect = _dialect(_at_start(source, ReadReport()), header)
-    return dialect and _strings(dialect.names)
+def schema(source: Source, header: Header, escapes: bool | None) -> pa.Schema | None:
+    cursor = _at_start(source, ReadReport())
+    if not (dialect := _dialect(cursor, header)):
+        return None
+    cursor.skip(dialect.start)
+    with_escapes(dialect, _sample(cursor), 0, source.file.path, escapes)  # to refuse a doubtful file before any work
+    return _strings(dialect.names)
 
 
-def tables(source: Source, report: ReadReport, header: Header) -> Iterator[pa.Table]:
+def tables(source: Source, report: ReadReport, header: Header, escapes: bool | None = False) -> Iterator[pa.Table]:
     """Of the whole file, without blank rows or a title. A row's offset is where it starts, once decompressed."""
     cursor = _at_start(source, report)
     if not (dialect := _dialect(cursor, header)):
         return
-    dialect = _with_quoting(dialect, cursor.data[:_HEAD_BYTES])
+    top = cursor.data[: dialect.start]
+    cursor.skip(dialect.start)
+    if not escapes and b"\\" not in (sample := _sample(cursor)):  # The first backslash may yet change the dialect.
+        dialect = _with_quoting(dialect, sample)
+        yield from _tables(cursor, dialect, top, until_backslash=True)
+    sample, offset = _sample(cursor), cursor.passed + cursor.at - dialect.start
+    dialect = with_escapes(dialect, sample, offset, source.file.path, escapes) or _with_quoting(dialect, sample)
+    yield from _tables(cursor, dialect, top)
+
+
+def _tables(cursor: Cursor, dialect: Dialect, top: bytes, *, until_backslash: bool = False) -> Iterator[pa.Table]:
     spare = [f"column_{len(dialect.names) + number + 1}" for number in range(dialect.spare)]
     dialect = replace(dialect, names=[*dialect.names, *spare])
-    headers = _header_rows(cursor.data[: dialect.start]) if len(dialect.names) > 1 else []
-    cursor.skip(dialect.start)
+    headers = [*_header_rows(top), dialect.regular(dialect.names).encode()] if len(dialect.names) > 1 else []
     rows: dict[int, bytes | str] = {}
-    first = dialect.start
-    for offset, row in RowScanner(cursor, dialect).rows():
+    first = cursor.passed + cursor.at
+    for offset, row in RowScanner(cursor, dialect).rows(until_backslash=until_backslash):
         if row in headers:
             continue
         if rows and (offset - first > CHUNK_BYTES or len(rows) == _BLOCK_ROWS):
@@ -70,6 +87,11 @@ def tables(source: Source, report: ReadReport, header: Header) -> Iterator[pa.Ta
         rows[offset] = row
     if rows:
         yield _parsed(rows, dialect, cursor)
+
+
+def _sample(cursor: Cursor) -> bytes:
+    cursor.have(_HEAD_BYTES)
+    return cursor.data[cursor.at : cursor.at + _HEAD_BYTES]
 
 
 def _header_rows(top: bytes) -> list[bytes]:
@@ -92,21 +114,57 @@ def _dialect(cursor: Cursor, header: Header) -> Dialect | None:
     if 2 * bad_bytes > len(text) - len(text.encode("ascii", "ignore")) and not cursor.damage:
         raise UsageError(f'{path} is not UTF-8. Save it as "CSV UTF-8".')
     with suppress(*[UsageError] if cursor.damage else []):
-        return header(head, path)
+        return _with_row_names(header(head, path), head)
     return None
+
+
+def _with_row_names(dialect: Dialect, head: bytes) -> Dialect:
+    """R's `write.table` gives them no heading. Between commas, one more bare cell is rather part of a text."""
+    if dialect.spare or not (dialect.delimiter == "\t" or head.startswith(b'"', dialect.start)):
+        return dialect
+    rows = list(islice(_rough_rows(dialect, head, escapechar="\\"), _MAX_TITLE_LINES))
+    is_numbered = all(len(row) == len(dialect.names) + 1 and row[0].isdigit() for row in rows[:-1] or rows)
+    if is_numbered and any(row[-1] for row in rows) and len(next(_rough_rows(dialect, head))) != len(dialect.names):
+        return replace(dialect, names=["column_1", *dialect.names])
+    return dialect
+
+
+def _rough_rows(dialect: Dialect, head: bytes, **options: Any) -> Iterator[list[str]]:
+    lines = io.StringIO(head[dialect.start :].decode(errors="replace"), newline="")
+    return filter(any, csv.reader(lines, delimiter=dialect.delimiter, **options))
+
+
+def is_sheet(head: bytes, is_text: Callable[[str], bool]) -> bool:
+    """For a file that is named as a text or a page: whether it has a header, and is mostly rows that fit it."""
+    for number, dialect in enumerate(possible_headers(head) if _EARLY_HEADINGS.match(head) else ()):
+        names, is_tabbed = dialect.names, dialect.delimiter == "\t"
+        is_known = any(map(is_text, names))
+        is_header = is_known or (not number and all(map(COLUMN_NAME.fullmatch, names)))
+        if not is_header or sum(name[0].isalpha() for name in names) < 2 or (dialect.spaced and not is_tabbed):
+            continue
+        widths = range(2, len(names) + dialect.spare + 2) if is_tabbed else [len(names) + dialect.spare]
+        title = len(head[: dialect.start].rstrip().rpartition(dialect.line_end)[0])
+        for options in ({}, {"escapechar": "\\"}, {"escapechar": "\\", "quoting": csv.QUOTE_NONE}):
+            rows = list(_rough_rows(dialect, head, **options))
+            # A tab may only indent a paragraph.
+            cells = [cell for row in rows if len(row) in widths and (row[0] or len(row) > 2) for cell in row]
+            if 3 * sum(map(len, cells)) >= 2 * (title + sum(len(cell) for row in rows for cell in row)):
+                # A table of names and numbers has no text to offer but itself.
+                return is_known or any(cell.count(" ") > 2 or len(cell.encode()) > 40 for cell in cells)
+    return False
 
 
 def _strings(names: list[str]) -> pa.Schema:
     return pa.schema([(name, pa.string()) for name in names])
 
 
-def possible_headers(head: bytes, delimiters: str = _DELIMITERS, *, every: bool = False) -> Iterator[Dialect]:
+def possible_headers(head: bytes, delimiters: str = DELIMITERS, *, every: bool = False) -> Iterator[Dialect]:
     """The first rows, each read as the header. Unless `every`, not those with values, below a row as wide."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD_BYTES))
     width = end = 0
     for line in islice((line for line in _ROW.finditer(head) if line[1].strip(b" \t,;")), _MAX_TITLE_LINES):
         text = line[1].decode("utf-8-sig", "replace")
-        delimiter = max(_ONE_COLUMN + delimiters, key=_QUOTED.sub("", text).count)
+        delimiter = max(ONE_COLUMN + delimiters, key=_QUOTED.sub("", text).count)
         headings = text.rstrip(f"{delimiter} ")
         reader = csv.reader(io.StringIO(headings, newline=""), delimiter=delimiter, skipinitialspace=True)
         cells = [cell.strip() for cell in next(reader, [])]
@@ -125,7 +183,7 @@ def text_header(text_column: str | None, head: bytes, path: str) -> Dialect:
     found: list[Dialect] = []
     for dialect in possible_headers(head, every=text_column is not None):
         try:
-            find_layout(_strings(dialect.names), text_column, path)
+            layout = find_layout(_strings(dialect.names), text_column, path)
         except UsageError as refusal:
             refusals.append((min(len(dialect.names), 2), refusal))
             if found:
@@ -134,16 +192,15 @@ def text_header(text_column: str | None, head: bytes, path: str) -> Dialect:
         if len(dialect.names) > MAX_FIELDS:
             raise UsageError(f"{path} has over {MAX_FIELDS:,} columns.")
         if len(dialect.names) > 1:
-            return dialect
+            return replace(dialect, text=layout.text)
         found.append(dialect)
     if found:
         return found[0]
     raise max(refusals, key=lambda refusal: refusal[0])[1]
 
 
-def _with_quoting(dialect: Dialect, head: bytes) -> Dialect:
+def _with_quoting(dialect: Dialect, rows: bytes) -> Dialect:
     """The standard's, unless the first rows show backslashes before quotes, or tabs with no quoting."""
-    rows = head[dialect.start :]
     if b'\\"' not in rows and not (dialect.delimiter == "\t" and re.search(rb'(?<![^\t\r\n])"', rows)):
         return dialect
     import duckdb
@@ -152,7 +209,7 @@ def _with_quoting(dialect: Dialect, head: bytes) -> Dialect:
     found = []
     with tempfile.TemporaryDirectory() as folder, duckdb.connect(config={"threads": 1}) as database:
         # The sniffer takes no sample that ends within quotes, as a cut file or the head of a long one may.
-        for closing in ("", ' "') if len(head) == _HEAD_BYTES or not head.endswith(b"\n") else ("",):
+        for closing in ("", ' "') if len(rows) == _HEAD_BYTES or not rows.endswith(b"\n") else ("",):
             (path := Path(folder, "sample.csv")).write_bytes((sample.decode(errors="replace") + closing).encode())
             with suppress(duckdb.Error):
                 found += database.execute(_SNIFF, [str(path), dialect.delimiter]).fetchall()
@@ -167,12 +224,11 @@ def _parsed(rows: dict[int, bytes | str], dialect: Dialect, cursor: Cursor) -> p
     sound = [row for row in rows.values() if isinstance(row, bytes)]
     # After an empty line, Arrow takes no byte order mark off the first cell, which could change its quoting.
     block = b"".join([b"\n", *sound]).replace(dialect.line_end, b"\n")
-    quote = '"' if dialect.escape else False
     cells = {"column_types": _strings(dialect.names), "null_values": [""], "strings_can_be_null": True}
     table = arrow_csv.read_csv(
         pa.BufferReader(block),
         arrow_csv.ReadOptions(use_threads=False, block_size=len(block) + 1, column_names=dialect.names),
-        arrow_csv.ParseOptions(delimiter=dialect.delimiter, quote_char=quote, newlines_in_values=True),
+        arrow_csv.ParseOptions(delimiter=dialect.delimiter, quote_char=dialect.quote or False, newlines_in_values=True),
         arrow_csv.ConvertOptions(check_utf8=False, **cells),
     )
     try:

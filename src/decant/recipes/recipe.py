@@ -29,6 +29,7 @@ class _Section(BaseModel):
 class InputOptions(_Section):
     dump: str | None = None
     text_column: str | None = None
+    escapes: bool | None = None
     cc_base: str | None = None
     files: PositiveInt | None = None
     tokens: PositiveInt | None = None
@@ -40,7 +41,7 @@ class InputOptions(_Section):
         return parse_tokens(value) if isinstance(value, str) else value
 
     def reading(self) -> ReadOptions:
-        return ReadOptions(dump=self.dump, text_column=self.text_column)
+        return ReadOptions(dump=self.dump, text_column=self.text_column, escapes=self.escapes)
 
 
 class OutputOptions(_Section):
@@ -65,7 +66,8 @@ class Recipe:
         """The content of a recipe file that gives this recipe."""
         return {
             "description": self.description,
-            "input": self.input.model_dump(),
+            # Runs that were made before this option must still be the same run.
+            "input": self.input.model_dump(exclude={"escapes"} if self.input.escapes is None else None),
             "output": self.output.model_dump(),
             "steps": {name: describe_step(name, step) for name, step in self.written.items()},
         }
