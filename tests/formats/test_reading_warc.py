@@ -173,6 +173,12 @@ def test_bodies_are_decoded_by_their_bytes(read_bytes, claim, chunk, compress):
     assert (pages(rows), report.damage) == ([PAGE], [])
 
 
+@pytest.mark.parametrize("length", [0, 7, len(PAGE) + 1, 10**12])
+def test_a_wrong_http_length_is_ignored(read_bytes, length):
+    rows, report = read_bytes(response(http=f"Content-Type: text/html\r\nContent-Length: {length}\r\n") + response())
+    assert (pages(rows), report.damage) == ([PAGE, PAGE], [])
+
+
 @given(st.text(max_size=60), st.booleans())
 def test_a_plain_body_is_left_alone(start, claimed):
     body = b"." + start.encode() + PAGE
