@@ -85,11 +85,13 @@ def cramped(monkeypatch):
         (shuffle, "RUN_BYTES", 2000),
         (shuffle, "BLOCK_BYTES", 500),
         (shuffle, "PARTITION_BYTES", 6000),
+        (shuffle, "KERNEL_ROWS", 0),
         (leaders, "CHUNK_BYTES", 1500),
         (verify, "MEMBERS_AT_ONCE", 2),
         (inbox, "PARTITION_ITEMS", 7),
         (roster, "GROUP_DOCUMENTS", 10),
         (components, "SCAN_NODES", 16),
+        (components, "NARROW_NODES", 0),
         (spill, "MEMORY_BYTES", 0),
     ):
         monkeypatch.setattr(module, name, value)

@@ -1,7 +1,9 @@
 """The recipe `dedup` removes no document that is unlike its survivor."""
 
+import numpy as np
 import pytest
 
+from decant.dedup import verify
 from decant.recipes.loader import load_recipe
 from decant.steps.minhash import MinHash
 
@@ -52,3 +54,24 @@ def test_long_books_on_one_vocabulary_stay(dedup, prose, step):
     vocabulary = prose.text(200).split()
     books = [" ".join(prose.random.choices(vocabulary, k=100_000)) for _ in range(4)]
     assert dedup(step, [*books, prose.edited(books[2], 100)]).removed == {"4": "2"}
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_twins_get_the_verdicts_that_they_would_get_one_by_one(dedup, prose, step, monkeypatch, seed):
+    prose.random.seed(seed)
+    chain = [prose.text(200)]
+    while len(chain) < 12:
+        chain.append(prose.edited(chain[-1], 2))
+    texts = prose.random.choices(chain, k=80)
+    together = dedup(step, texts, batch_rows=30).rows
+    monkeypatch.setattr(verify, "leader_rows", lambda members: np.arange(len(members)))
+    assert repr(together) == repr(dedup(step, texts, batch_rows=30).rows)
+
+
+def test_many_copies_of_one_text_are_judged_as_few(dedup, prose, step, monkeypatch):
+    judged, elect = [], verify._elect
+    monkeypatch.setattr(verify, "_elect", lambda members, *rest: judged.append(len(members)) or elect(members, *rest))
+    run = dedup(step, [prose.text(20)] * 5000)
+    assert (run.kept, run.rows[0]["minhash_cluster_size"]) == (["0"], 5000)
+    assert {row["value"] for row in run.rows[1:]} == {1}
+    assert sum(judged) < 10

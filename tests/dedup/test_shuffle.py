@@ -8,6 +8,7 @@ from decant.dedup import shuffle as module
 from decant.dedup.components import Forest
 from decant.dedup.leaders import leader_rows
 from decant.dedup.shuffle import Shuffle
+from decant.dedup.sorting import sorting_order
 from decant.formats.blocks import BlockReader, DamagedFileError
 
 
@@ -79,3 +80,11 @@ def test_a_component_is_named_by_its_least_node(tmp_path_factory, edges):
     forest = Forest(31, tmp_path_factory.getbasetemp())
     forest.join(*np.array(edges, np.int64).reshape(-1, 2).T.copy())
     assert {node: root for nodes, roots in forest.members() for node, root in zip(nodes, roots, strict=True)} == least
+
+
+@given(st.lists(st.integers(0, 2**64 - 1) | st.integers(0, 50), min_size=1), st.sampled_from([1, 3, 40]))
+def test_the_sort_by_buckets_sorts_any_values(values, copies):
+    values = np.tile(np.array(values, np.uint64), copies)
+    order = sorting_order(values)
+    assert sorted(order) == list(range(len(values)))
+    assert values[order].tolist() == sorted(values.tolist())

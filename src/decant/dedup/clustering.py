@@ -172,6 +172,7 @@ class Clustering:
             for items in (np.asarray(edges[name]).view(np.int64) for name in ("item", "leader")):
                 yield before[(items >> 32) - span.start] + (items & 0xFFFFFFFF)
 
+        pa.default_memory_pool().release_unused()  # the forest is NumPy's, and cannot reuse it
         forest = Forest(int(before[-1]), self.folder)
         for edges in gathered(self._edges.read(number), STEP_BYTES):
             forest.join(*nodes(edges.filter(~np.asarray(edges["across"])) if self._attaches else edges))

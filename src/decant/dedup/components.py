@@ -1,4 +1,4 @@
-"""Connected components over numbered documents, at eight bytes a document."""
+"""Connected components over numbered documents, at four bytes a document, or eight if there are billions."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -12,6 +12,7 @@ from decant.kernels import inline, kernel
 Nodes = NDArray[np.int64]
 
 SCAN_NODES = 1 << 20
+NARROW_NODES = 1 << 31
 # A node's entry is the distance down to its parent, or one of these. Untouched zeros cost no memory.
 _ALONE = 0
 _ROOT = -1
@@ -21,8 +22,9 @@ class Forest:
     """Union-find in which a component's root is its least node, whatever the order of the edges."""
 
     def __init__(self, nodes: int, folder: Path) -> None:
-        self._steps = spilled_zeros(nodes, np.int64, folder)
-        self._hosts = spilled_zeros(nodes, np.int64, folder)  # for a root, the node that it hangs from, plus one
+        kind = np.int32 if nodes < NARROW_NODES else np.int64
+        self._steps = spilled_zeros(nodes, kind, folder)
+        self._hosts = spilled_zeros(nodes, kind, folder)  # for a root, the node that it hangs from, plus one
         self._attached = False
 
     def join(self, left: Nodes, right: Nodes) -> None:
@@ -35,17 +37,20 @@ class Forest:
         """
         self._attached = True
         self.join(guests, guests)
-        np.maximum.at(self._hosts, self._roots(guests), hosts + 1)
+        np.maximum.at(self._hosts, self._roots(guests), (hosts + 1).astype(self._hosts.dtype))
 
     def members(self) -> Iterator[tuple[Nodes, Nodes]]:
         """Every node that has an edge, with the root of its cluster."""
         for nodes in self._scan(self._hosts) if self._attached else ():
-            self.join(self._hosts[nodes] - 1, self._hosts[nodes] - 1)
+            self.join(hosts := self._host_of(nodes), hosts)
         for nodes in self._scan(self._steps):
             roots = self._roots(nodes)
             while self._attached and len(hung := np.flatnonzero(self._hosts[roots])):
-                roots[hung] = self._roots(self._hosts[roots[hung]] - 1)
+                roots[hung] = self._roots(self._host_of(roots[hung]))
             yield nodes, roots
+
+    def _host_of(self, roots: Nodes) -> Nodes:
+        return self._hosts[roots].astype(np.int64) - 1
 
     def _roots(self, nodes: Nodes) -> Nodes:
         roots = nodes.copy()

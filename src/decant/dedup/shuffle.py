@@ -26,6 +26,7 @@ FAN = 128
 RUN_BYTES = 8 << 20
 BLOCK_BYTES = 64 << 10
 PARTITION_BYTES = 8 << 20
+KERNEL_ROWS = 1 << 16  # fewer do not repay the loading of Numba
 _REMOTE_SCALE = 4  # of runs and partitions, since each pair of them costs a request
 
 
@@ -94,12 +95,11 @@ class Shuffle:
         ranges: list[tuple[int, int]] = []
 
         def write_run(records: pa.Table) -> None:
-            values = np.asarray(records[self.column])
-            order, rows = np.argsort(values), max(1, BLOCK_BYTES * len(records) // records.nbytes)
+            records = records.take(_sorting(np.asarray(records[self.column])))
+            values, rows = np.asarray(records[self.column]), max(1, BLOCK_BYTES * len(records) // records.nbytes)
             for start in range(0, len(records), rows):
-                chosen = order[start : start + rows]
-                blocks.write(records.take(chosen))
-                ranges.append((values[chosen[0]], values[chosen[-1]]))
+                blocks.write(records[start : start + rows])
+                ranges.append((values[start], values[start : start + rows][-1]))
 
         with write_blocks(path) as blocks:
             waiting = Pile(RUN_BYTES * self._scale)
@@ -161,6 +161,14 @@ class _Layout:
         """The least and the greatest value of some partitions."""
         stop = int(self.starts[first + count]) if first + count < len(self.starts) else 1 << 64
         return self.starts[first], np.uint64(stop - 1)
+
+
+def _sorting(values: np.ndarray) -> np.ndarray:
+    if len(values) < KERNEL_ROWS:
+        return np.argsort(values)
+    from decant.dedup.sorting import sorting_order
+
+    return sorting_order(values)
 
 
 def _stored_bytes(path: Path) -> int:
