@@ -108,7 +108,7 @@ def test_the_sample_depends_on_seed_and_place_alone(annotate, jsonl, monkeypatch
     assert 10 <= sum(text[0] == "a" for text in first) <= 30
     assert 10 <= sum(int(text.split()[1]) < 150 for text in first) <= 30
     assert len(set(first) & set(texts(paths, seed=1))) < 10
-    monkeypatch.setattr(reading, "_BATCH_ROWS", 7)
+    monkeypatch.setattr(reading, "BATCH_ROWS", 7)
     assert texts(paths[::-1]) == first
     assert texts(paths, samples=15) == first[:15]
     assert len({text[0] for text in texts(paths, files=1)}) == 1
@@ -116,7 +116,7 @@ def test_the_sample_depends_on_seed_and_place_alone(annotate, jsonl, monkeypatch
 
 @pytest.mark.parametrize("batch_rows", [5, 16384])
 def test_strata_get_equal_shares_as_far_as_they_can(batch_rows, annotate, jsonl, monkeypatch):
-    monkeypatch.setattr(reading, "_BATCH_ROWS", batch_rows)
+    monkeypatch.setattr(reading, "BATCH_ROWS", batch_rows)
     scores = [0.2] * 400 + [2.1] * 50 + [None] * 20 + [4.9] * 3
     source = jsonl([{"text": f"{n} grade 1", "score": score} for n, score in enumerate(scores)])
     assert annotate(source, samples=23, stratify="score").strata == {0: 10, 2: 10, 5: 3}

@@ -37,7 +37,7 @@ def test_the_findings_do_not_depend_on_how_the_work_is_cut(corpus, tmp_path, mon
     monkeypatch.setattr(driver, "MERGED_AT_ONCE", 3)
     monkeypatch.setattr(notes, "_WAITING_TABLES", 2)
     monkeypatch.setattr(observer, "_HELD_ROWS", 1)
-    monkeypatch.setattr("decant.formats.reading._BATCH_ROWS", 50)
+    monkeypatch.setattr("decant.formats.reading.BATCH_ROWS", 50)
     assert stored(decant.run(RECIPE, corpus, tmp_path / "levels").out) == expected
 
 

@@ -1,8 +1,12 @@
 """The model's kernels against plain statements of what they compute."""
 
+import numba
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
+from decant.extraction.choose import choose, is_foregone
 from decant.extraction.context import describe_context
 from decant.extraction.extractor import scan_page
 from decant.extraction.features import SPAN_FEATURES
@@ -98,3 +102,21 @@ def test_span_features_are_densities_and_mean_chances():
             assert float(density) == pytest.approx(255 * np.sqrt(linked.sum() / sizes.sum()), abs=1.1)
             mean = np.average(chances[first:end], weights=sizes)
             assert float(features[rows + 3 * span, block]) == pytest.approx(255 * mean, abs=1.1)
+
+
+@numba.njit
+def foregone(page, blocks, threshold):
+    return is_foregone(page, blocks, threshold)
+
+
+@given(
+    st.sampled_from(["<p>", "<nav>", "<dialog open>", "<div hidden>", "<table><td>", "<a href=/>", "<button>"]),
+    st.integers(1, 400),
+    st.floats(1e-20, 1),
+    st.floats(0, 1),
+)
+def test_the_model_is_spared_only_where_its_answer_changes_nothing(opening, words, chance, threshold):
+    page, blocks = scanned(f"{opening}{'tide ' * words}".encode())
+    if blocks and foregone(page, blocks, threshold):
+        outline = describe(page, blocks, shipped_model().name_weights, shipped_model().word_weights).outline
+        assert choose(page, outline, np.array([chance], np.float32), threshold).tolist() == [True]

@@ -79,7 +79,8 @@ def test_gigatoken_is_replaced_before_it_grows_large(gpt2, monkeypatch):
     monkeypatch.setattr(tokenizer, "_TOKENS_PER_ENCODER", 4)
     monkeypatch.setattr(tokenizer, "_gigatoken_encoder", lambda definition: built.append(1) or build(definition))
     monkeypatch.setattr(tokenizer, "_TEXTS_AT_ONCE", 2)
-    assert list(map(len, encode(pa.array(["Hello world", "Hello world", None, "Hello"])))) == [2, 2, 0, 1]
+    groups = encode(pa.array(["Hello world", "Hello world", None, "Hello"]))
+    assert [group.counts.tolist() for group in groups] == [[2, 2], [0, 1]]
     assert len(built) == 2
 
 

@@ -44,10 +44,11 @@ def test_any_text_has_the_ids_of_the_tokenizers_library(name, fast):
     library = library.compile() if hasattr(library, "compile") else library
     assert ours.by_gigatoken == fast
 
-    @given(TEXTS)
-    def check(text):
-        [ids] = ours.encode(pa.array([text]))
-        assert ids.tolist() == list(library.encode(text, add_special_tokens=False).ids)
+    @given(st.lists(TEXTS | st.just("a long text " * 50), min_size=1, max_size=3))
+    def check(texts):
+        [group] = ours.encode(pa.array(texts))
+        expected = [list(library.encode(text, add_special_tokens=False).ids) for text in texts]
+        assert [ids.tolist() for ids in group.split()] == expected
 
     check()
 

@@ -23,7 +23,7 @@ from decant.formats.piles import gathered
 from decant.steps.where import FROM_URL, from_urls
 from decant.text.histograms import BINS, bins_of
 from decant.text.language_names import FULL_NAME
-from decant.text.metrics import measure
+from decant.text.metrics import measure_by_language
 from decant.text.spelling import ENGLISH
 
 ALL, UNKNOWN, OTHERS = "all", "(unknown)", "(others)"
@@ -53,7 +53,8 @@ class Counting:
                     writer.write_table(table)
 
     def _measured(self, batch: pa.Table) -> pa.Table:
-        values = [*_measured_by_language(batch, self.metrics), *count_phrases(batch["text"], self.phrases)]
+        measured = measure_by_language(batch["text"], self.metrics, _rows_by_language(batch))
+        values = [*map(measured.__getitem__, self.metrics), *count_phrases(batch["text"], self.phrases)]
         domains = from_urls("domain", batch["url"])
         groups = domains if self.by == "domain" else group_names(batch, self.by)
         # Masking comes before the cut, which could leave half an address.
@@ -65,16 +66,12 @@ class Counting:
         return pa.table(names | {str(number): column for number, column in enumerate(values)})
 
 
-def _measured_by_language(batch: pa.Table, metrics: Sequence[str]) -> np.ndarray:
-    """A row for each metric. Under a name of fineweb-2's, such as `cmn_Hani`, a text has the words of its filters."""
+def _rows_by_language(batch: pa.Table) -> dict[str, np.ndarray]:
+    """Under a name of fineweb-2's, such as `cmn_Hani`, a text has the words of its filters."""
     named = languages_of(batch)
     is_full = pc.match_substring_regex(named, f"^{FULL_NAME.pattern}$").fill_null(False)
-    languages, values = pc.if_else(is_full, named, ENGLISH), np.empty((len(metrics), len(batch)))
-    for language in languages.unique().tolist():
-        rows = np.asarray(pc.equal(languages, language))
-        texts = batch["text"] if rows.all() else batch["text"].filter(rows)
-        values[:, rows] = [*measure(texts, metrics, language=language).values()]
-    return values
+    languages = pc.if_else(is_full, named, ENGLISH)
+    return {language: np.asarray(pc.equal(languages, language)) for language in languages.unique().tolist()}
 
 
 def group_names(batch: pa.Table, by: str | None) -> pa.Array:

@@ -10,6 +10,7 @@ import pyarrow as pa
 from decant.engine.outcomes import apply_local, split_outcome
 from decant.formats.columns import HTML, INTERNAL, UNREADABLE, with_column
 from decant.formats.documents import find_layout, standardise
+from decant.formats.reading import BATCH_ROWS
 from decant.formats.schemas import conform, unify
 from decant.recipes.recipe import READ
 from decant.steps.base import LocalStep, Outcome
@@ -29,13 +30,21 @@ class TableStep:
     def __call__(self, table: pa.Table | Mapping[str, Any]) -> Any:
         if isinstance(table, Mapping):
             return self(pa.table(dict(table))).to_pydict()
-        return self.split(table)[0]
+        return self._judge(table)[0]
 
     def split(self, table: pa.Table) -> tuple[pa.Table, pa.Table]:
         """The kept rows, and the removed ones as they were, with `step`, `reason`, `value` and `limit`."""
+        kept, verdicts = self._judge(table)
+        verdict = verdicts.sort_by(_ROW)
+        removed = table.take(verdict[_ROW])
+        for name in _VERDICT_SCHEMA.names:
+            removed = with_column(removed, name, verdict[name])
+        return kept, removed
+
+    def _judge(self, table: pa.Table) -> tuple[pa.Table, pa.Table]:
         layout = find_layout(table.schema, None, "The table")
         kept, verdicts = [], [_VERDICT_SCHEMA.append(pa.field(_ROW, pa.int64())).empty_table()]
-        rows = max(1, len(table) * BATCH_BYTES // max(table.nbytes, BATCH_BYTES))
+        rows = max(1, min(BATCH_ROWS, len(table) * BATCH_BYTES // max(table.nbytes, BATCH_BYTES)))
         for start in range(0, max(len(table), 1), rows):
             given = table.slice(start, rows)
             batch = standardise(given, layout).append_column(_ROW, pa.array(np.arange(start, start + len(given))))
@@ -50,11 +59,7 @@ class TableStep:
         if any(part.schema != kept[0].schema for part in kept):
             schema = unify(part.schema for part in kept)
             kept = [conform(part, schema) for part in kept]
-        verdict = pa.concat_tables(verdicts).sort_by(_ROW)
-        removed = table.take(verdict[_ROW])
-        for name in _VERDICT_SCHEMA.names:
-            removed = with_column(removed, name, verdict[name])
-        return pa.concat_tables(kept), removed
+        return pa.concat_tables(kept), pa.concat_tables(verdicts)
 
 
 def _with_changes(own: pa.Table, text_name: str, before: pa.Table, after: pa.Table) -> pa.Table:

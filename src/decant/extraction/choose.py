@@ -49,6 +49,14 @@ def add_headline(page: Page, outline: Outline, headline: int, keep: Mask) -> Non
     keep[headline] = has_body and Tag.H1.value <= box_tag(page, headline) <= Tag.H6.value
 
 
+@inline
+def is_foregone(page: Page, blocks: int, threshold: float) -> bool:
+    """Whether no model is needed: `_confidence` lowers the bar until a page's one short, unlinked block passes."""
+    block = page.blocks[0]
+    is_plain = block.end - block.start <= _LONG_PAGE / 10 and not block.link_bytes + block.control_bytes
+    return blocks == 1 and is_plain and threshold <= _SURE_PAGE - 0.05 and not is_hidden(page, 0)
+
+
 @helper
 def _confidence(outline: Outline, chances: Floats) -> float:
     """Up to 1. Where the model is unsure of the whole page, its best blocks still beat nothing."""

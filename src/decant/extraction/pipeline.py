@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from decant.extraction.choose import Mask, is_hidden
+from decant.extraction.choose import Mask, is_foregone, is_hidden
 from decant.extraction.model import Model, main_blocks
 from decant.extraction.page import Page, blank_page
 from decant.extraction.render import write_lines
@@ -55,7 +55,7 @@ def _plain_texts(
         blocks, state = scan(page), page.state[0]
         # Otherwise it is UTF-8 with a few bad bytes.
         legacy[row] = state.bad_bytes > 2 * state.good_sequences and not decoded
-        if blocks and settings.threshold and not legacy[row]:
+        if blocks and settings.threshold and not legacy[row] and not is_foregone(page, blocks, settings.threshold):
             keep = main_blocks(page, blocks, settings.model, settings.threshold, settings.markdown)
         else:
             keep = np.empty(0 if legacy[row] else blocks, np.bool_)

@@ -220,6 +220,8 @@ def _without_epochs(dates: pa.ChunkedArray) -> pa.ChunkedArray:
 
 
 def _or_null(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    if column.null_count == len(column):
+        return column
     empty = pc.equal(pc.binary_length(column), 0)
     return pc.if_else(empty, None, column) if pc.any(empty).as_py() else column
 

@@ -20,10 +20,10 @@ from decant.formats.listing import is_loose
 from decant.formats.readers import PAGE, TEXT, reader_of
 from decant.formats.schemas import conform, unify
 
-__all__ = ["ReadOptions", "ReadReport", "as_documents", "check", "read", "read_together"]
+__all__ = ["BATCH_ROWS", "ReadOptions", "ReadReport", "as_documents", "check", "read", "read_together"]
 
 _BATCH_BYTES = 4 << 20
-_BATCH_ROWS = 16384
+BATCH_ROWS = 16384
 _PARTITION = re.compile(r"(?<![^/])([^\W_]\w*)=([^/]*)/")
 _DUMP_IN_PATH = re.compile(r"CC-MAIN-\d{4}-\d\d(?!\d)")
 
@@ -65,7 +65,7 @@ def read_together(pieces: Sequence[Piece], options: ReadOptions, report: ReadRep
         if row := _only_document(piece, options, report):
             rows.append(row | {PIECE: index})
             size += len(row.get("text") or row.get(HTML) or "")
-        if rows and (not row or size >= _BATCH_BYTES or len(rows) == _BATCH_ROWS or index == len(pieces) - 1):
+        if rows and (not row or size >= _BATCH_BYTES or len(rows) == BATCH_ROWS or index == len(pieces) - 1):
             indices = pa.array([row[PIECE] for row in rows], pa.int32())
             yield loose.table(rows).append_column(PIECE, indices)
             rows, size = [], 0
@@ -117,8 +117,8 @@ def _regrouped(tables: Iterator[pa.Table]) -> Iterator[pa.Table]:
         held.append(table)
         size += table.get_total_buffer_size()
         rows += len(table)
-        if size >= _BATCH_BYTES or rows >= _BATCH_ROWS:
-            yield from _batches(held, max(size // _BATCH_BYTES, rows // _BATCH_ROWS))
+        if size >= _BATCH_BYTES or rows >= BATCH_ROWS:
+            yield from _batches(held, max(size // _BATCH_BYTES, rows // BATCH_ROWS))
             held, size, rows = [], 0, 0
     if held:
         yield from _batches(held, 1)

@@ -13,9 +13,9 @@ from decant.formats.language_settings import ALL_LIMITS, FINEWEB_2, SettingsFile
 from decant.steps.any_language import without_published
 from decant.steps.base import Outcome, Provenance
 from decant.steps.language import Codes
-from decant.steps.rules import FOR_LATER, OWN, Measured, Rule, Rules
+from decant.steps.rules import FOR_LATER, OWN, Rule, Rules
 from decant.text.language_names import full_name, names_meant
-from decant.text.metrics import measure
+from decant.text.metrics import measure_by_language
 from decant.text.segmenters import has_words, require_words, segmenter_versions
 
 NO_SETTINGS, NO_SEGMENTER = "no_language_settings", "no_word_segmenter"
@@ -69,7 +69,9 @@ class LanguageRules(Rules):
         limits = np.array([each.limits for each in languages]).reshape(-1, len(ALL_LIMITS)).T.take(which, axis=1)
         whys = [each.unfit for each in languages]
         unfit = {why: (np.array(whys) == why)[which] for why in (NO_SETTINGS, NO_SEGMENTER) if why in whys}
-        batch, measured = self._with_metrics(batch, partial(self._measured, batch["text"], languages, which))
+        rows = {each.name: which == number for number, each in enumerate(languages) if not each.unfit}
+        measuring = partial(measure_by_language, batch["text"], rows=rows, stop_words=self._stop_words)
+        batch, measured = self._with_metrics(batch, measuring)
         return self._judge(batch, measured, dict(zip(ALL_LIMITS, limits, strict=True)), unfit)
 
     def _languages_in(self, batch: pa.Table) -> tuple[list[_Language], np.ndarray]:
@@ -82,7 +84,10 @@ class LanguageRules(Rules):
             )
         encoded = languages_of(batch).combine_chunks().dictionary_encode("encode")
         codes = [only or "" if code is None else code for code in encoded.dictionary.tolist()]
-        return [self._language(full_name(code) or code) for code in codes], encoded.indices.to_numpy()
+        names = [full_name(code) or code for code in codes]
+        distinct = list(dict.fromkeys(names))
+        numbers = np.array([*map(distinct.index, names)], np.intp)
+        return [*map(self._language, distinct)], numbers.take(encoded.indices.to_numpy())
 
     def _language(self, name: str) -> _Language:
         if (key := (self.settings, name)) not in self._already_read:
@@ -94,18 +99,8 @@ class LanguageRules(Rules):
         """By settings too, since copies of the step share it."""
         return {}
 
-    def _measured(
-        self, texts: pa.ChunkedArray, languages: list[_Language], which: np.ndarray, names: list[str]
-    ) -> Measured:
-        values = np.full((len(names), len(texts)), np.nan)
-        for number, language in enumerate(languages):
-            if not language.unfit:
-                rows = slice(None) if len(languages) == 1 else which == number
-                chosen = texts if len(languages) == 1 else texts.filter(rows)
-                values[:, rows] = [
-                    *measure(chosen, names, self.stop_words or language.stop_words, language.name).values()
-                ]
-        return dict(zip(names, values, strict=True))
+    def _stop_words(self, language: str) -> tuple[str, ...]:
+        return self.stop_words or self._language(language).stop_words
 
     def _variant(self) -> object:
         return self.languages, self.settings, self.stop_words

@@ -140,7 +140,7 @@ class Rules(LocalStep):
         if not names:
             return batch, known
         new = measuring(list(dict.fromkeys(names)))
-        rows = pa.FixedSizeListArray.from_arrays(pa.array(np.array([*new.values()]).T.ravel()), len(new))
+        rows = pa.FixedSizeListArray.from_arrays(pa.array(np.stack([*new.values()], axis=1).ravel()), len(new))
         return batch.append_column(" ".join([prefix, *new]), rows), known | new
 
     def _variant(self) -> object:

@@ -40,5 +40,5 @@ class TokenCount(LocalStep):
 
     def apply(self, batch: pa.Table) -> Outcome:
         tokenizer = open_tokenizer(locate(tokenizer_source(self.tokenizer), _OPTION))
-        counts = list(map(len, tokenizer.encode(batch["text"])))
-        return Outcome(batch=with_column(batch, self.column, pa.array(counts, pa.int64())))
+        counts = [group.counts for group in tokenizer.encode(batch["text"])]
+        return Outcome(batch=with_column(batch, self.column, pa.chunked_array(counts, pa.int64()).combine_chunks()))

@@ -4,7 +4,7 @@ Importing this module compiles and loads nothing; `measure` does.
 """
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -137,3 +137,20 @@ def measure(
     values = np.concatenate(blocks, axis=1, dtype=np.float64)
     values[~np.isfinite(values)] = 0
     return dict(zip(metrics, values, strict=True))
+
+
+def measure_by_language(
+    column: Column,
+    names: Sequence[str],
+    rows: Mapping[str, np.ndarray],
+    stop_words: Callable[[str], Sequence[str]] = lambda _: ENGLISH_STOP_WORDS,
+) -> dict[str, np.ndarray]:
+    """As `measure`, with a mask of `rows` for each language. A row in none of them gets NaN."""
+    for language, chosen in rows.items():
+        if chosen.all():
+            return measure(column, names, stop_words(language), language)
+    values = {name: np.full(len(column), np.nan) for name in names}
+    for language, chosen in rows.items():
+        for name, found in measure(column.filter(chosen), names, stop_words(language), language).items():
+            values[name][chosen] = found
+    return values

@@ -46,9 +46,9 @@ class Encoding:
 
     def encode(self, texts: pa.ChunkedArray) -> pa.Array:
         """Each text's tokens as bytes, which Arrow moves faster than lists. It takes one text or more, and no null."""
-        documents = list(_opened(self, threading.get_ident()).encode(texts))
-        offsets = np.cumsum([0, *map(len, documents)])
-        ids = np.concatenate(documents, dtype=self.dtype, casting="unsafe")
+        groups, counts = zip(*_opened(self, threading.get_ident()).encode(texts), strict=True)
+        offsets = np.concatenate([[0], *counts]).cumsum()
+        ids = np.concatenate(groups, dtype=self.dtype, casting="unsafe")
         ids = np.insert(ids, offsets[:-1] if self.end_first else offsets[1:], self.end_token)
         offsets = (offsets + np.arange(len(offsets))) * self.dtype.itemsize
         return pa.Array.from_buffers(pa.large_binary(), len(texts), [None, pa.py_buffer(offsets), pa.py_buffer(ids)])
