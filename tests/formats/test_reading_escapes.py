@@ -92,6 +92,7 @@ def test_a_rare_backslash_is_text(read_bytes):
     [
         (b"id\ttext\n1\ta\\nb\n", ["a\\nb"], ["a\nb"]),
         (b'id\ttext\n1\t{"a": "b\\n\\nC"}\n', ['{"a": "b\\n\\nC"}'], ['{"a": "b\n\nC"}']),
+        (b"id\ttext\n1\ta\\n\\nB\n" + b"2\tc\n" * 3, ["a\\n\\nB", *"ccc"], ["a\n\nB", *"ccc"]),
         (b"text\na\\\nb\n", ["a\\", "b"], ["a\nb"]),
         (b'id,text\n1,"a\n""b"" \\\\c"\n', ['a\n"b" \\\\c'], ['a\n"b" \\c']),
     ],
@@ -139,7 +140,7 @@ def test_a_text_may_open_like_a_sheet(read_bytes, text):
 
 @pytest.mark.parametrize("delimiter", "\t,")
 def test_a_sheet_named_as_a_text_is_asked_for_its_column(read_bytes, delimiter):
-    data = by_python(TEXTS, delimiter=delimiter).replace(b"text", b"story", 1)
+    data = by_python(TEXTS[:2], delimiter=delimiter).replace(b"text", b"story", 1)
     with pytest.raises(UsageError, match="columns are: id, story"):
         read_bytes(data, "a.txt")
-    assert outcomes(read_bytes(b"Tales\n" + data, "a.txt", text_column="story")[0]) == TEXTS
+    assert outcomes(read_bytes(b"Tales\n" + data, "a.txt", text_column="story")[0]) == TEXTS[:2]

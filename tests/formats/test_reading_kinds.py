@@ -53,6 +53,7 @@ def outcomes(rows):
     [
         ("a.csv", sheet(ROWS)),
         ("a.csv", b"\xef\xbb\xbf" + sheet(ROWS).replace(b"\n", b"\r\n")),
+        ("a.csv", sheet(ROWS, lineterminator="\r\n").replace(b"\n", b"\r\n")),
         ("a.csv", sheet(ROWS, delimiter=";", quoting=csv.QUOTE_ALL).rstrip()),
         ("a.csv", sheet(ROWS, doublequote=False, escapechar="\\", quoting=csv.QUOTE_ALL)),
         ("a.csv", b"My texts,\n\n" + sheet(ROWS).replace(b"\n00", b"\n,\n\n00")),
@@ -308,3 +309,11 @@ def test_sheets_joined_by_cat(read_bytes, mark):
 def test_a_date_may_count_from_1970(read_bytes, written, date):
     data = json.dumps([{"text": "a", "date": value} for value in (written, None, "2020-01-01")]).encode()
     assert [row["date"] for row in read_bytes(data)[0]] == [date, None, "2020-01-01"]
+
+
+def test_categories_as_polars_writes_them(read_bytes):
+    kinds = pa.DictionaryArray.from_arrays(pa.array([1, None, 0], pa.uint32()), pa.array("xy", pa.string_view()))
+    table = pa.table({"text": pa.array("abc", pa.string_view()), "kind": kinds})
+    with pa.ipc.new_file(sink := io.BytesIO(), table.schema) as file:
+        file.write_table(table, 2)
+    assert [row["kind"] for row in read_bytes(sink.getvalue())[0]] == ["y", None, "x"]

@@ -18,6 +18,7 @@ from decant.formats.documents import Layout, find_layout, is_text_column
 from decant.formats.files import Piece, Source, whole
 from decant.formats.listing import FORMATS, PAGE_NAME, TEXT_NAME, is_loose, named
 from decant.formats.schemas import unify
+from decant.formats.sheet_or_text import HEADINGS, is_sheet
 
 Batches = Callable[[Source, Piece, ReadReport], Iterator[pa.Table]]
 
@@ -117,7 +118,7 @@ _TABLE: list[tuple[re.Pattern[str], bytes, Reader | Callable[..., Reader] | str]
     (_ANY, rb'\[\s*["\[\d]', 'a JSON array of something else than objects. Save each text as {"text": ...}'),
     (_ANY, rb"W(AR?C?/?)?\Z|(?s:.*?)" + warc_records.RECORD_START.pattern, _WARC),  # cut, or after noise
     (_ANY, rb'(?m)(?s:.*?)^[ \t]*\{[ \t]*".*\}[ \t\r]*$', _JSONL),
-    (_ANY, sheets.HEADINGS, _sheet),
+    (_ANY, HEADINGS, _sheet),
 ]
 _COMPILED = [(name, re.compile(head), reader) for name, head, reader in _TABLE]
 
@@ -138,7 +139,7 @@ def reader_of(
     head, damaged = _head(source)
     if _JSON_NAME.match(file.name) and head.startswith(b"{") and (rows := json_tables.rows_in(source, is_text)):
         return _parsed(rows)
-    if is_loose(file.name) and sheets.is_sheet(head, is_text):  # Excel calls one with tabs .txt
+    if is_loose(file.name) and is_sheet(head, is_text):
         return _sheet(text_column, escapes)
     for name, opening, found in _COMPILED:
         if name.match(file.name) and opening.match(head):

@@ -122,7 +122,7 @@ def _convert(array: pa.Array, kind: pa.DataType) -> pa.Array:
     if array.null_count == len(array):
         return pa.nulls(len(array), kind)
     if types.is_dictionary(array.type):
-        return _convert(array.dictionary_decode(), kind)
+        return _convert(array.dictionary, kind).take(array.indices)  # Arrow cannot take from views
     if kind == JSON:
         return json_column(python_values(array))
     if isinstance(array.type, pa.UuidType):

@@ -9,7 +9,7 @@ from dataclasses import replace
 from decant.errors import UsageError
 from decant.formats.sheet_rows import DELIMITERS, ONE_COLUMN, Dialect
 
-_NULL = re.compile(rb"(?<![^,;\t|\n])\\N(?![^,;\t|\r\n])")
+_NULL = rb"(?<![^%s\n])\\N(?![^%s\r\n])"
 _TELLING = re.compile(rb"""\\n(?![a-z"'])|\\, """)  # unlike \nu, \news and the end of a string in code
 _WINDOWS_PATH = re.compile(rb"(?<!\w)[A-Z]:\\")
 _OPENING_QUOTE = re.compile(rb'(?<![^\t\n])"')
@@ -26,13 +26,16 @@ def with_escapes(dialect: Dialect, sample: bytes, offset: int, path: str, stated
     has_quotes = (quoted or not rows) and (not _is_tabbed(dialect) or _OPENING_QUOTE.search(sample))
     found = replace(dialect, escape='"' if has_quotes else "", escaped=True)
     marks = rows.replace(b"\\\\", b"//")
-    if stated or _NULL.search(marks) or (b"\\" in marks and not _fitting(dialect, sample, quoted=quoted)):
+    has_null = re.search(_NULL.replace(b"%s", dialect.delimiter.encode()), marks)
+    if stated or has_null or (b"\\" in marks and not _fitting(dialect, sample, quoted=quoted)):
         return found
     # Either reading gives a table. Within standard quotes, pandas' `escapechar` only doubles backslashes.
     rows = rows if b"\\" in sample.replace(b"\\\\", b"") else sample
-    if rows.count(b"\\") * _RARE <= offset + len(rows):
+    if (rows.count(b"\\") - rows.count(b"\\'")) * _RARE <= offset + len(rows):
         return None
-    if len(_TELLING.findall(marks)) > 1 and b'{"' not in marks:  # A cell of JSON has escapes of its own.
+    telling = [len(_TELLING.findall(line)) for line in marks.splitlines()]
+    is_common = sum(telling) > 1 and 3 * sum(map(bool, telling)) >= len(telling)
+    if is_common and b'{"' not in marks:  # A cell of JSON has escapes of its own.
         return found
     if _WINDOWS_PATH.search(marks):
         return None

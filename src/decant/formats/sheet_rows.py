@@ -13,6 +13,7 @@ ONE_COLUMN = "\x1f"  # as a delimiter: no text has it, so commas need no quotes
 
 _LOOK_AHEAD = 64 << 10
 _BACKSLASH = ord("\\")
+_ESCAPES = r"(?s)\\(?:(?<![^{0}]\\)(N)(?![^{0}])|(?![{1}])(\r\n|.|\Z))|[\r\n]"
 _SIGNS = {"\r\n": "\r\\\n"} | dict(zip("nrtbfv\r\n'" + DELIMITERS, "\n\r\t\b\f\v\r\n'" + DELIMITERS, strict=True))
 # A quoted cell without its closing quote, by the dialect's escape.
 _QUOTED = {'"': rb'"[^"]*+(?:""[^"]*+)*+', "\\": rb'"[^"\\]*+(?:\\[\s\S]?[^"\\]*+)*+', "": rb"(?!)"}
@@ -46,7 +47,8 @@ class RowScanner:
     def __init__(self, cursor: Cursor, dialect: Dialect) -> None:
         self._cursor, self._dialect = cursor, dialect
         quoted, delimiter = _QUOTED[dialect.escape], re.escape(dialect.delimiter.encode())
-        self._escapes = re.compile(r"(?s)(?<![^{0}])(\\N)(?![^{0}])|\\(\r\n|.|\Z)|[\r\n]".format(delimiter.decode()))
+        known = '"' + dialect.delimiter * dialect.escaped  # to Python's `csv` as they are
+        self._escapes = re.compile(_ESCAPES.format(dialect.delimiter, known))
         self._signs = {'"': '"', "\\": "\\"} | (_SIGNS if dialect.escaped else {})
         self._unescapes = dialect.escaped or dialect.escape == "\\"
         bare, blank = rb"[^%s\r\n]*+" % delimiter, rb"[%s \t]*+" % delimiter

@@ -33,12 +33,8 @@ _HEAD_BYTES = 256 << 10
 _MAX_TITLE_LINES = 20
 _BLOCK_ROWS = 8192
 _MAX_SPARE_COLUMNS = 64
-# A quote opens a cell after a delimiter, a line end or a byte order mark.
-_ROW = re.compile(rb'((?:(?<![^,;\t|\r\n\xbf])(?:"[^"]*+")++(?![^,;\t|\r\n])|[^\r\n])*+)(\r\n?|\n|\Z)')
-_HEADING = rb"""(?:"[^"\n]{0,64}"|[\w.-]{0,64})"""
-HEADINGS = rb"(?:%s[,;\t|])++%s(?![^\r\n])" % (_HEADING, _HEADING)
-# Most texts have nothing like a header in their first lines, which this tells quickly.
-_EARLY_HEADINGS = re.compile(rb"(?:[^\r\n]{0,200}+[\r\n]++){0,3}?(?:%s|[^\t\r\n]{0,64}+\t)" % HEADINGS)
+# A quote opens a cell after a delimiter, a line end or a byte order mark. On Windows, `csv` may end rows with two CRs.
+_ROW = re.compile(rb'((?:(?<![^,;\t|\r\n\xbf])(?:"[^"]*+")++(?![^,;\t|\r\n])|[^\r\n])*+)(?:\r(?=\r\n))?(\r\n?|\n|\Z)')
 _QUOTED = re.compile(r'"[^"]*"')
 _SNIFF = """SELECT Quote, Escape FROM sniff_csv(?, delim = ?, header = true, all_varchar = true, comment = '',
     strict_mode = true, ignore_errors = true)"""
@@ -122,36 +118,16 @@ def _with_row_names(dialect: Dialect, head: bytes) -> Dialect:
     """R's `write.table` gives them no heading. Between commas, one more bare cell is rather part of a text."""
     if dialect.spare or not (dialect.delimiter == "\t" or head.startswith(b'"', dialect.start)):
         return dialect
-    rows = list(islice(_rough_rows(dialect, head, escapechar="\\"), _MAX_TITLE_LINES))
+    rows = list(islice(rough_rows(dialect, head, escapechar="\\"), _MAX_TITLE_LINES))
     is_numbered = all(len(row) == len(dialect.names) + 1 and row[0].isdigit() for row in rows[:-1] or rows)
-    if is_numbered and any(row[-1] for row in rows) and len(next(_rough_rows(dialect, head))) != len(dialect.names):
+    if is_numbered and any(row[-1] for row in rows) and len(next(rough_rows(dialect, head))) != len(dialect.names):
         return replace(dialect, names=["column_1", *dialect.names])
     return dialect
 
 
-def _rough_rows(dialect: Dialect, head: bytes, **options: Any) -> Iterator[list[str]]:
+def rough_rows(dialect: Dialect, head: bytes, **options: Any) -> Iterator[list[str]]:
     lines = io.StringIO(head[dialect.start :].decode(errors="replace"), newline="")
     return filter(any, csv.reader(lines, delimiter=dialect.delimiter, **options))
-
-
-def is_sheet(head: bytes, is_text: Callable[[str], bool]) -> bool:
-    """For a file that is named as a text or a page: whether it has a header, and is mostly rows that fit it."""
-    for number, dialect in enumerate(possible_headers(head) if _EARLY_HEADINGS.match(head) else ()):
-        names, is_tabbed = dialect.names, dialect.delimiter == "\t"
-        is_known = any(map(is_text, names))
-        is_header = is_known or (not number and all(map(COLUMN_NAME.fullmatch, names)))
-        if not is_header or sum(name[0].isalpha() for name in names) < 2 or (dialect.spaced and not is_tabbed):
-            continue
-        widths = range(2, len(names) + dialect.spare + 2) if is_tabbed else [len(names) + dialect.spare]
-        title = len(head[: dialect.start].rstrip().rpartition(dialect.line_end)[0])
-        for options in ({}, {"escapechar": "\\"}, {"escapechar": "\\", "quoting": csv.QUOTE_NONE}):
-            rows = list(_rough_rows(dialect, head, **options))
-            # A tab may only indent a paragraph.
-            cells = [cell for row in rows if len(row) in widths and (row[0] or len(row) > 2) for cell in row]
-            if 3 * sum(map(len, cells)) >= 2 * (title + sum(len(cell) for row in rows for cell in row)):
-                # A table of names and numbers has no text to offer but itself.
-                return is_known or any(cell.count(" ") > 2 or len(cell.encode()) > 40 for cell in cells)
-    return False
 
 
 def _strings(names: list[str]) -> pa.Schema:
