@@ -54,11 +54,11 @@ class Sampling:
 
     def gather(self, scanned: Pass) -> "Drawn":
         """Below the lowest of the tasks' bars no document is missing, so the sample favours no file."""
-        lowest = _Lowest(self.size, min(scanned.results))
-        for path in scanned.files:
-            with BlockReader(path) as blocks:
-                for table in blocks:
-                    lowest.add(table.filter(np.asarray(table[_LOT]) <= lowest.bar))
+        bar = min(scanned.results)
+        lots = np.concatenate([np.array(table[_LOT]) for table in _tables(scanned.files)])
+        lowest = _Lowest(self.size, int(np.sort(lots[lots <= bar])[: self.size][-1]))
+        for table in _tables(scanned.files):
+            lowest.add(table.filter(np.asarray(table[_LOT]) <= lowest.bar))
         [table] = lowest.settled()
         return Drawn({name: np.asarray(table[name]) for name in self.metrics}, table.select([_URL, _EXCERPT]))
 
@@ -117,6 +117,12 @@ class _Lowest:
             self._held = [table.take(order)]
             self.bar = int(lots[order[-1]]) if len(order) == self._size else self.bar
         return self._held
+
+
+def _tables(paths: Sequence[Path]) -> Iterator[pa.Table]:
+    for path in paths:
+        with BlockReader(path) as blocks:
+            yield from blocks
 
 
 def _both_ends(texts: pa.ChunkedArray) -> pa.ChunkedArray:
