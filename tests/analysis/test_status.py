@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 import decant
@@ -26,6 +28,8 @@ def test_status_follows_a_run_from_start_to_end(jsonl, tmp_path, monkeypatch, de
     assert seen[1].stages == [("read to exact_dedup", 1, 3), ("exact_dedup", 0, None), ("write", 0, None)]
     printed = decant_command("status", out).stdout
     assert "It has stopped" in printed and "2 of 3 tasks done" in printed
+    found = json.loads(decant_command("status", out, "--json").stdout)
+    assert (found["finished"], found["stages"][0]) == (False, {"title": "read to exact_dedup", "done": 2, "tasks": 3})
     with pytest.raises(decant.UsageError, match="not finished"):
         decant.explain(out, "a")
     run()

@@ -1,6 +1,5 @@
 """The commands and their options."""
 
-from collections.abc import Callable
 from typing import Annotated, Any
 
 import typer
@@ -154,7 +153,7 @@ def fetch(
     print(f"Models and lists are in {cache_folder()}. Elsewhere, set DECANT_CACHE to that folder or a copy of it.")
 
 
-_SECTIONS: dict[str, list[Callable[..., None]]] = {
+_SECTIONS: dict[str, list[Any]] = {
     "Make data": [demo, run, recipes, fetch, tokenize.tokenize],
     "Look into a run": [inspection.status, inspection.report, inspection.explain, inspection.what_if],
     "Find and test filters": [statistics.stats, statistics.discover, calibrate.calibrate, ablate.ablate],

@@ -99,13 +99,16 @@ def what_if(
     _print_changes(answer.lost, "would be removed, by", show)
 
 
-def status(out: Out) -> None:
+def status(out: Out, as_json: AsJson = False) -> None:
     """Tell whether a run has finished, and how far each stage is."""
     from decant.analysis.status import status as look
     from decant.api import Result
     from decant.cli.display import print_summary
 
     found = look(out)
+    if as_json:
+        print(json.dumps(vars(found) | {"out": str(found.out), "stages": [stage._asdict() for stage in found.stages]}))
+        return
     if found.finished:
         counts = {name: found.manifest["counts"][name] for name in ("documents", "kept", "removed", "damage")}
         _say(f"Finished at {found.manifest['finished']}.", "bold")
