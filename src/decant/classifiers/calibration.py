@@ -12,6 +12,7 @@ FOLDS = 5
 FEWEST_OF_A_CLASS = 5
 _CANDIDATES = 400
 _NARROWEST_GRADE = 0.25  # in standard deviations of the scores
+_ROUNDING = 1e-3  # scores that differ by less have learnt nothing, and stretching them would overflow the weights
 _SMOOTHING = 0.3  # the width, in log(documents kept), over which F1 is averaged
 
 
@@ -48,7 +49,7 @@ def grade_line(scores: np.ndarray, labels: np.ndarray, threshold: int) -> tuple[
     cut, slope = best_cut(scores, classes >= threshold)[0], 1.0
     if np.bincount(np.digitize(classes, sorted((threshold, other))), minlength=3).min() >= FEWEST_OF_A_CLASS:
         width = (cut - best_cut(scores, classes >= other)[0]) * (threshold - other)
-        slope = 1 / (max(width, _NARROWEST_GRADE * float(scores.std())) or 1)
+        slope = 1 / max(width, _NARROWEST_GRADE * float(scores.std()), _ROUNDING)
     return slope, threshold - 0.5 - slope * cut
 
 

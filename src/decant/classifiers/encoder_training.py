@@ -38,10 +38,12 @@ class Readout:
 class DenseFeatures:
     """Centred, and scaled to rows of about unit length."""
 
+    iterations = 200
+
     def __init__(self, vectors: np.ndarray) -> None:
         self.centre = vectors.mean(axis=0, dtype=np.float64).astype(np.float32)
         self._rows = vectors - self.centre
-        self.scale = float(np.einsum("ij,ij->i", self._rows, self._rows).mean()) ** -0.5
+        self.scale = float(np.einsum("ij,ij->i", self._rows, self._rows).mean() or 1) ** -0.5
         self._rows *= self.scale
 
     def correlate(self, values: np.ndarray) -> np.ndarray:

@@ -12,7 +12,7 @@ import pyarrow as pa
 from decant.classifiers.examples import Examples
 from decant.classifiers.ngram import Bags, Rows, bags_of, save_ngram
 from decant.classifiers.regression import fit_head
-from decant.classifiers.sparse_kernels import LANES, add_from_buckets, add_to_buckets
+from decant.classifiers.sparse_kernels import WIDTHS, add_from_buckets, add_to_buckets
 from decant.text.column import Column
 from decant.text.spans import scratch
 
@@ -47,6 +47,8 @@ class WordVectors:
 class NgramFeatures:
     """For each text, a sparse row of unit length, and then its mean word vector."""
 
+    iterations = 40  # a large set needs more to converge, but its held-out error has stopped falling by then
+
     def __init__(self, texts: Column) -> None:
         self._buckets = _MANY_BUCKETS if len(texts) > _MANY_EXAMPLES else _FEW_BUCKETS
         parts = [(bags.ngrams.buckets.copy(), np.diff(bags.ngrams.ends)) for bags in bags_of(texts, self._buckets)]
@@ -73,7 +75,7 @@ class NgramFeatures:
         return np.concatenate([sparse * np.sqrt(self.rarity), values.astype(np.float32) @ self._means])
 
     def gram(self, columns: np.ndarray) -> np.ndarray:
-        weights, sums = self._by_rank(columns), _zero_rows(len(columns))
+        weights, sums = self._by_rank(columns), _zero_rows(*columns.shape)
         weights *= self._ranked_rarity
         add_from_buckets(*self._ngrams, weights, sums)
         return sums[:, : columns.shape[1]] / self._lengths + self._means @ (self._means.T @ columns.astype(np.float32))
@@ -84,15 +86,16 @@ class NgramFeatures:
         return sparse * np.sqrt(self.rarity), (self._vectors.rows @ dense)[self._vectors.row_of]
 
     def _by_rank(self, columns: np.ndarray) -> np.ndarray:
-        values, out = _zero_rows(len(columns)), _zero_rows(len(self._in_use))
+        values, out = _zero_rows(*columns.shape), _zero_rows(len(self._in_use), columns.shape[1])
         values[:, : columns.shape[1]] = columns / self._lengths
         add_to_buckets(*self._ngrams, values, out)
         return out
 
 
-def _zero_rows(count: int) -> np.ndarray:
+def _zero_rows(count: int, columns: int) -> np.ndarray:
     """From Arrow's pool, where no row straddles two cache lines."""
-    rows = scratch(count * LANES, np.float32).reshape(count, LANES)
+    width = min(width for width in WIDTHS if width >= columns)
+    rows = scratch(count * width, np.float32).reshape(count, width)
     rows.fill(0)
     return rows
 

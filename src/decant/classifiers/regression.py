@@ -13,13 +13,14 @@ from decant.classifiers.calibration import FOLDS, assign_folds, best_cut, grade_
 from decant.classifiers.scorer import int_scores
 
 PENALTIES = (30, 10, 3, 1, 0.3)  # for rows of about unit length
-_ITERATIONS = 200
 _TOLERANCE = 3e-3
 _ENOUGH_HELD_OUT = 10_000
 
 
 class Features(Protocol):
     """A matrix with a row for each example."""
+
+    iterations: int  # the most that a fit may take
 
     def correlate(self, values: np.ndarray) -> np.ndarray:
         """Its transpose times a vector."""
@@ -78,7 +79,7 @@ def _checkpoints(features: Features, labels: np.ndarray, used: np.ndarray) -> np
     good_enough = _TOLERANCE**2 * size
     multiples = ratios = np.ones((len(PENALTIES), 1, len(size)))
     means, mean_sizes, momentum = np.zeros_like(duals), multiples * size, np.zeros_like(size)
-    for _ in range(_ITERATIONS):
+    for _ in range(features.iterations):
         if not (going := mean_sizes[-1, 0] > good_enough).any():
             break
         moved = centred(features.gram(directions[-1])) + least * directions[-1]
