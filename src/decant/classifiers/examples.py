@@ -1,7 +1,8 @@
 """Labelled texts to train or evaluate on, from any input that Decant reads."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 from typing import Self
 
@@ -10,8 +11,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from xxhash import xxh3_64_intdigest
 
-from decant.classifiers.scorer import TOP_GRADE
-from decant.errors import UsageError
+from decant.classifiers.scorer import CHUNK_TEXTS, TOP_GRADE, Advance, Scorer
+from decant.errors import DecantError, UsageError
 from decant.formats.columns import CHARSET, HTML, INTERNAL, PIECE, with_column, without
 from decant.formats.files import whole
 from decant.formats.inputs import find_inputs
@@ -48,11 +49,11 @@ class Examples:
 
     @property
     def keys(self) -> np.ndarray:
-        """Equal for equal texts."""
+        """Rising, and equal for equal texts."""
         return np.asarray(self.table["key"])
 
     def with_labels(self, labels: np.ndarray) -> Self:
-        return replace(self, table=self.table.set_column(1, "label", pa.array(labels, pa.float64())))
+        return replace(self, table=with_column(self.table, "label", pa.array(labels, pa.float64())))
 
     def on_the_scale(self) -> Self:
         """Labels of only 0 and 1 say no and yes."""
@@ -70,25 +71,57 @@ class ExampleReader:
     label_column: str | None = None
     limit: int = MAX_EXAMPLES
     seed: int = 0
+    keeps_text: bool = True
+
+    def __post_init__(self) -> None:
+        if self.limit < 1 or not 0 <= self.seed < 1 << 31:
+            raise UsageError("--max-examples must be 1 or more, and --seed 0 to 2147483647.")
 
     def read(self, inputs: Inputs, label: float | None = None) -> Examples:
         """Every text gets `label`, if one is given, and otherwise the one in its row."""
-        held, usable, skipped = [_SCHEMA.empty_table()], 0, 0
+        columns = [name for name in _SCHEMA.names if self.keeps_text or name != "text"]
+        held, holding, usable, skipped = [_SCHEMA.empty_table().select(columns)], 0, 0, 0
         for batch, path in self._batches(inputs):
-            texts = batch["text"].cast(pa.large_string()).fill_null("")
+            texts, keys = self._keyed(batch)
             has_text = np.asarray(pc.not_equal(pc.utf8_trim_whitespace(texts), ""))
             labels = self._labels(batch, path) if label is None else np.full(len(batch), float(label))
-            keys = [xxh3_64_intdigest(text, self.seed) for text in texts.cast(pa.large_binary()).to_pylist()]
-            held.append(pa.table([texts, labels, keys], schema=_SCHEMA).filter(has_text & ~np.isnan(labels)))
-            usable, skipped = usable + len(held[-1]), skipped + len(batch) - len(held[-1])
-            if sum(map(len, held)) > 2 * self.limit:
-                held = [_in_order(held, self.limit)]
+            rows = pa.table([texts, labels, keys], schema=_SCHEMA).select(columns).filter(has_text & ~np.isnan(labels))
+            held.append(rows)
+            holding, usable, skipped = holding + len(rows), usable + len(rows), skipped + len(batch) - len(rows)
+            if holding > 2 * self.limit:
+                held, holding = [_in_order(held, self.limit)], self.limit
         where, what = ", ".join(map(str, inputs)), "text with a label" if label is None else "text"
         if not usable:
             raise UsageError(f"Found no {what} in {where}.")
         notes = [f"Left out {skipped:,} rows of {where} that have no {what}."] * (skipped > 0)
         notes += [f"Drew {self.limit:,} of the {usable:,} texts of {where}."] * (usable > self.limit)
         return Examples(_in_order(held, self.limit), tuple(notes))
+
+    def grades(
+        self, sets: Iterable[Inputs], keys: np.ndarray, scorers: Sequence[Scorer], advance: Advance | None
+    ) -> np.ndarray:
+        """By scorer and example. It reads the texts again, so that they need not be held, and grades only these."""
+        waiting, done = np.ones(len(keys), bool), 0
+        grades = np.empty((len(scorers), len(keys)))
+        for batch, _ in chain.from_iterable(map(self._batches, sets)):
+            texts, found = self._keyed(batch)
+            places = np.searchsorted(keys, found).clip(max=len(keys) - 1)
+            rows = np.flatnonzero((keys[places] == found) & waiting[places])
+            for start in range(0, len(rows), CHUNK_TEXTS):
+                chunk = rows[start : start + CHUNK_TEXTS]
+                grades[:, places[chunk]] = [scorer.grade(texts.take(chunk)) for scorer in scorers]
+                waiting[places[chunk]], done = False, min(done + len(chunk), len(keys))
+                if advance:
+                    advance(done, len(keys))
+        first_copies = np.searchsorted(keys, keys)
+        if waiting[first_copies].any():
+            raise DecantError("The examples changed while they were being read.")
+        return grades[:, first_copies]
+
+    def _keyed(self, batch: pa.Table) -> tuple[pa.ChunkedArray, np.ndarray]:
+        texts = batch["text"].cast(pa.large_string()).fill_null("")
+        keys = [xxh3_64_intdigest(text, self.seed) for text in texts.cast(pa.large_binary()).to_pylist()]
+        return texts, np.array(keys, np.uint64)
 
     def _batches(self, inputs: Inputs) -> Iterator[tuple[pa.Table, str]]:
         """With the path of the file in which each starts."""

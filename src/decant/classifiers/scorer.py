@@ -11,7 +11,7 @@ from decant.text.column import Column
 
 TOP_GRADE = 5
 _POSITIVE_NAMES = ("hq", "positive", "pos", "good", "high", "yes", "true", "1", "label_1")
-_CHUNK_TEXTS = 512
+CHUNK_TEXTS = 512
 
 Advance = Callable[[int, int], None]  # hears how many texts are done, of how many
 Device = Literal["auto", "cpu", "gpu"]
@@ -39,8 +39,8 @@ def int_scores(grades: np.ndarray) -> np.ndarray:
 
 def in_chunks(compute: Callable[[Column], np.ndarray], texts: Column, advance: Advance | None) -> np.ndarray:
     parts = []
-    for start in range(0, len(texts), _CHUNK_TEXTS):
-        parts.append(compute(texts.slice(start, _CHUNK_TEXTS)))
+    for start in range(0, len(texts), CHUNK_TEXTS):
+        parts.append(compute(texts.slice(start, CHUNK_TEXTS)))
         if advance:
             advance(start + len(parts[-1]), len(texts))
     return np.concatenate(parts)

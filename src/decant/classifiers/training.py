@@ -1,10 +1,13 @@
 """Training and evaluating a classifier: what `decant classifier` and Python users call."""
 
 from dataclasses import asdict, dataclass
+from functools import reduce
+from operator import add
 from pathlib import Path
 from typing import get_args
 
 import numpy as np
+import pyarrow as pa
 
 from decant import __version__
 from decant.classifiers.calibration import FEWEST_OF_A_CLASS
@@ -12,12 +15,13 @@ from decant.classifiers.evaluation import Evaluation
 from decant.classifiers.examples import MAX_EXAMPLES, ExampleReader, Examples, Inputs
 from decant.classifiers.loading import open_scorer
 from decant.classifiers.saved import FORMAT_VERSIONS, Kind, Manifest, new_classifier, write_manifest, write_validation
-from decant.classifiers.scorer import TOP_GRADE, Advance, Pooling, in_chunks, int_scores
+from decant.classifiers.scorer import TOP_GRADE, Advance, Pooling, Scorer, in_chunks, int_scores
 from decant.classifiers.sources import fetch_classifier, require_neural
 from decant.errors import UsageError, unknown_name
-from decant.formats.storage import expanded
+from decant.formats.storage import expanded, listed
 
 Paths = str | Path | Inputs
+_Set = tuple[Inputs, int | None]  # and the label of all its texts, if they bring none
 
 DEFAULT_BASE = "Snowflake/snowflake-arctic-embed-m"
 
@@ -48,14 +52,18 @@ def train_classifier(
     advance: Advance | None = None,
 ) -> Trained:
     """The arguments are those of `decant classifier train`."""
-    _check_choices(kind, base, pooling, threshold, max_examples, seed)
+    _check_choices(kind, base, pooling, threshold)
     if kind == "encoder":
         require_neural()
     reader = ExampleReader(text_column=text_column, label_column=label_column, limit=max_examples, seed=seed)
     folder, base = expanded(out).resolve(), str(base or DEFAULT_BASE)
     with new_classifier(folder, overwrite) as partial:
-        examples = _read(reader, labels, positive, negative, teacher, advance)
+        sets, teachers = _sets(labels, positive, negative, teacher), _teachers(teacher)
+        examples = _read(reader, sets)
+        if teachers:
+            examples = examples.with_labels(in_chunks(teachers[0].grade, examples.texts, advance))
         _check_classes(examples, threshold)
+        pa.default_memory_pool().release_unused()  # of the rows that were not drawn
         cut = None
         if kind == "encoder":
             from decant.classifiers.encoder_training import train_encoder
@@ -101,42 +109,37 @@ def evaluate_classifier(
     if Path(model).suffix.lower() in (".parquet", ".jsonl", ".csv", ".tsv"):
         raise UsageError("The model comes first: decant classifier evaluate MODEL LABELS")
     scorer = open_scorer(fetch_classifier(str(model), "MODEL"), label)
-    reader = ExampleReader(text_column=text_column, label_column=label_column, limit=max_examples)
-    examples = _read(reader, labels, positive, negative, teacher, advance)
-    return Evaluation.of(examples.labels, in_chunks(scorer.grade, examples.texts, advance), examples.notes)
+    sets, teachers = _sets(labels, positive, negative, teacher), _teachers(teacher)
+    reader = ExampleReader(text_column=text_column, label_column=label_column, limit=max_examples, keeps_text=False)
+    examples = _read(reader, sets)
+    grades = reader.grades([inputs for inputs, _ in sets], examples.keys, [scorer, *teachers], advance)
+    return Evaluation.of(grades[1] if teachers else examples.labels, grades[0], examples.notes)
 
 
-def _read(
-    reader: ExampleReader,
-    labels: Paths,
-    positive: Paths,
-    negative: Paths,
-    teacher: str | Path | None,
-    advance: Advance | None,
-) -> Examples:
-    tables, wanted, unwanted = (
-        [paths] if isinstance(paths, str | Path) else paths for paths in (labels, positive, negative)
-    )
+def _sets(labels: Paths, positive: Paths, negative: Paths, teacher: str | Path | None) -> list[_Set]:
+    tables, wanted, unwanted = map(listed, (labels, positive, negative))
     if bool(tables) == bool(wanted or unwanted) or bool(wanted) != bool(unwanted) or (teacher and not tables):
         raise UsageError("Give one of: a table of labels; --positive with --negative; or any text with a --teacher.")
-    if wanted:
-        return reader.read(wanted, TOP_GRADE) + reader.read(unwanted, 0)
-    if not teacher:
-        return reader.read(tables).on_the_scale()
-    grade = open_scorer(fetch_classifier(str(teacher), "--teacher")).grade
-    examples = reader.read(tables, 0)
-    return examples.with_labels(in_chunks(grade, examples.texts, advance))
+    return [(wanted, TOP_GRADE), (unwanted, 0)] if wanted else [(tables, 0 if teacher else None)]
 
 
-def _check_choices(kind: str, base: object, pooling: str, threshold: int, max_examples: int, seed: int) -> None:
+def _teachers(teacher: str | Path | None) -> list[Scorer]:
+    return [open_scorer(fetch_classifier(str(teacher), "--teacher"))] if teacher else []
+
+
+def _read(reader: ExampleReader, sets: list[_Set]) -> Examples:
+    return reduce(add, (reader.read(*each) for each in sets)).on_the_scale()
+
+
+def _check_choices(kind: str, base: object, pooling: str, threshold: int) -> None:
     if kind not in get_args(Kind):
         raise unknown_name("kind", kind, get_args(Kind))
     if pooling not in get_args(Pooling):
         raise unknown_name("pooling", pooling, get_args(Pooling))
     if (base or pooling != "auto") and kind != "encoder":
         raise UsageError("--base and --pooling go with --kind encoder.")
-    if not 1 <= threshold <= TOP_GRADE or max_examples < 1 or not 0 <= seed < 1 << 31:
-        raise UsageError("--threshold must be 1 to 5, --max-examples 1 or more, and --seed 0 to 2147483647.")
+    if not 1 <= threshold <= TOP_GRADE:
+        raise UsageError("--threshold must be 1 to 5.")
 
 
 def _check_classes(examples: Examples, threshold: int) -> None:

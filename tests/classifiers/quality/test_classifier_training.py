@@ -6,7 +6,10 @@ import pyarrow.parquet as pq
 import pytest
 
 import decant
+from decant.classifiers.evaluation import Evaluation
+from decant.classifiers.examples import ExampleReader
 from decant.classifiers.loading import open_scorer
+from decant.classifiers.ngram_training import NgramFeatures
 
 
 @pytest.mark.parametrize("model", ["ngram_model", "fasttext_model"])
@@ -62,6 +65,30 @@ def test_evaluate_prints_the_matrix_and_each_threshold(ngram_model, unseen_file,
     evaluation = decant.evaluate_classifier(ngram_model, unseen_file)
     assert ["3", *map(str, evaluation.confusion[3])] in lines
     assert ["3", f"{evaluation.at(3).wanted:.1%}", f"{evaluation.at(3).kept:.1%}"] in [line[:3] for line in lines]
+
+
+def test_evaluate_grades_only_the_sample_and_every_copy_in_it(ngram_model, graded, jsonl):
+    table, heard = graded(60, seed=4), []
+    path = jsonl([*table.to_pylist(), *({"text": text, "label": 0} for text in table["text"].to_pylist()[:30])])
+    sample = ExampleReader(limit=41).read([path])
+    found = decant.evaluate_classifier(ngram_model, path, max_examples=41, advance=lambda *counts: heard.append(counts))
+    assert found == Evaluation.of(sample.labels, open_scorer(ngram_model).grade(sample.texts), sample.notes)
+    assert heard == [(41, 41)]
+    with pytest.raises(decant.UsageError, match="1 or more"):
+        decant.evaluate_classifier(ngram_model, path, max_examples=0)
+
+
+def test_texts_that_the_model_cannot_tell_apart_give_finite_scores(jsonl, tmp_path):
+    path = jsonl([{"text": f"a {' ' * number}b", "label": number % 6} for number in range(60)])
+    model = decant.train_classifier(path, out=tmp_path / "model").folder
+    assert np.isfinite(open_scorer(model).grade(pa.array(["a b", "a", "c"]))).all()
+
+
+@pytest.mark.parametrize("width", [1, 2, 3, 6])
+def test_the_gram_matrix_is_the_same_for_any_number_of_columns(width, graded):
+    features = NgramFeatures(graded(12, seed=5)["text"])
+    rows, columns = np.array(list(map(features.correlate, np.eye(12)))), np.random.default_rng(0).random((12, width))
+    assert features.gram(columns) == pytest.approx(rows @ rows.T @ columns, rel=1e-3)
 
 
 def test_overwrite_replaces_only_a_classifiers_files(labels_file, tmp_path):
