@@ -55,8 +55,10 @@ def rounds(texts: list[str], size: int) -> list[list[str]]:
 
 
 def as_page(text: str) -> bytes:
+    """With a menu, since a page of one block is spared the model."""
+    menu = '<nav><a href="/">Home</a></nav>'
     body = "".join(f"<p>{html.escape(line)}</p>" for line in text.splitlines())
-    return f'<html><head><meta charset="utf-8"></head><body><article>{body}</article></body></html>'.encode()
+    return f'<html><head><meta charset="utf-8"></head><body>{menu}<article>{body}</article></body></html>'.encode()
 
 
 def table_for(step: str, texts: list[str]) -> tuple[pa.Table, int]:
