@@ -1,15 +1,11 @@
 """The model's kernels against plain statements of what they compute."""
 
-import numba
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
-from decant.extraction.choose import choose, is_foregone
 from decant.extraction.context import describe_context
 from decant.extraction.extractor import scan_page
-from decant.extraction.features import SPAN_FEATURES
+from decant.extraction.features import SPAN_FEATURES, blank_features
 from decant.extraction.forest import Forest, predict
 from decant.extraction.model import describe, shipped_model
 from decant.extraction.outline import Group, Measure, Span
@@ -24,14 +20,16 @@ def scanned(html=HTML):
 
 
 def described():
-    return describe(*scanned(), shipped_model().name_weights, shipped_model().word_weights)
+    features = blank_features(scanned()[1])
+    outline, headline, rows = describe(*scanned(), *shipped_model()[:2], features)
+    return outline, headline, features, rows
 
 
-@pytest.mark.parametrize("blocks", [1, 2, 3, 64, 65, 200])
+@pytest.mark.parametrize("blocks", [1, 3, 64, 65, 200])
 def test_a_forest_is_the_sum_of_its_trees(blocks):
     random = np.random.default_rng(blocks)
     splits = np.array([[[random.integers(n + 1), *random.integers([5, 256])] for n in range(31)] for _ in range(10)])
-    forest = Forest.of(splits.astype(np.uint16), random.normal(size=(10, 32)).astype(np.float32))
+    forest = Forest(splits.astype(np.uint16), random.normal(size=(10, 32)).astype(np.float32))
     features = random.integers(0, 256, (5, -(-blocks // 64) * 64), np.uint8)
 
     def leaf_of(tree, block):
@@ -40,9 +38,7 @@ def test_a_forest_is_the_sum_of_its_trees(blocks):
             at = number if at == leaf and features[feature, block] > threshold else at
         return at
 
-    odds = [
-        sum(values[leaf_of(tree, block)] for tree, values in zip(*forest[:2], strict=True)) for block in range(blocks)
-    ]
+    odds = [sum(values[leaf_of(tree, block)] for tree, values in zip(*forest, strict=True)) for block in range(blocks)]
     assert predict(forest, features, blocks) == pytest.approx(1 / (1 + np.exp(-np.array(odds))), abs=1e-5)
 
 
@@ -102,21 +98,3 @@ def test_span_features_are_densities_and_mean_chances():
             assert float(density) == pytest.approx(255 * np.sqrt(linked.sum() / sizes.sum()), abs=1.1)
             mean = np.average(chances[first:end], weights=sizes)
             assert float(features[rows + 3 * span, block]) == pytest.approx(255 * mean, abs=1.1)
-
-
-@numba.njit
-def foregone(page, blocks, threshold):
-    return is_foregone(page, blocks, threshold)
-
-
-@given(
-    st.sampled_from(["<p>", "<nav>", "<dialog open>", "<div hidden>", "<table><td>", "<a href=/>", "<button>"]),
-    st.integers(1, 400),
-    st.floats(1e-20, 1),
-    st.floats(0, 1),
-)
-def test_the_model_is_spared_only_where_its_answer_changes_nothing(opening, words, chance, threshold):
-    page, blocks = scanned(f"{opening}{'tide ' * words}".encode())
-    if blocks and foregone(page, blocks, threshold):
-        outline = describe(page, blocks, shipped_model().name_weights, shipped_model().word_weights).outline
-        assert choose(page, outline, np.array([chance], np.float32), threshold).tolist() == [True]

@@ -5,6 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pyarrow as pa
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from decant.errors import UsageError
 from decant.extraction.extractor import extract, extract_column
@@ -145,6 +147,27 @@ def test_a_page_gives_the_same_text_in_any_company():
     with ThreadPoolExecutor(4) as threads:
         assert list(threads.map(extract, pages)) == alone
     assert extract_column(pa.chunked_array([[None, *pages[:3]], pages[3:]])).to_pylist() == ["", *alone]
+
+
+SCRAPS = [
+    *STORY,
+    "<p>",
+    "<h1>Bridge</h1>",
+    "<nav><a href=/>Home</a></nav>",
+    "<div hidden>",
+    "<table><td>1<td>",
+    "<li>a" * 70,
+]
+
+
+@given(
+    st.lists(st.lists(st.sampled_from([*map(str.encode, SCRAPS), b"\xe9\xe8"]), max_size=6).map(b"".join), max_size=9),
+    st.sampled_from([1, 30]),
+    st.sampled_from([0, 0.5, 0.97]),
+)
+def test_small_pages_that_are_judged_together_give_what_each_gives_alone(pages, times, threshold):
+    alone = [extract(page, threshold=threshold) for page in pages]
+    assert extract_column(pa.array(pages * times, pa.binary()), threshold=threshold).to_pylist() == alone * times
 
 
 @pytest.mark.parametrize(

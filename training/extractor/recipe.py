@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from decant.extraction.context import describe_context
-from decant.extraction.features import NEIGHBOUR_FEATURES
+from decant.extraction.features import NEIGHBOUR_FEATURES, blank_features
 from decant.extraction.forest import Forest, predict
 from decant.extraction.model import Model, describe
 from decant.extraction.tokens import Weights
@@ -47,7 +47,8 @@ def fit_second(features: np.ndarray, target: np.ndarray, weight: np.ndarray, see
 def sample_features(example: Example, linear: tuple[Weights, Weights], first: Forest | None = None) -> np.ndarray:
     """[block, feature], from the extractor's own code: for the first forest, or given that one, for the second."""
     page, blocks = example.page.scan()
-    outline, _, features, rows = describe(page, blocks, *linear)
+    features = blank_features(blocks)
+    outline, _, rows = describe(page, blocks, *linear, features)
     if first is not None:
         rows = describe_context(page, outline, predict(first, features, blocks), features, rows)
     return features[:rows, example.blocks].T

@@ -47,4 +47,4 @@ def convert(booster: lightgbm.Booster) -> Forest:
 
     for number, tree in enumerate(trees):
         leftmost_leaf(number, tree["tree_structure"])
-    return Forest.of(splits, values)
+    return Forest(splits, values)

@@ -24,9 +24,8 @@ _GAP_DISCOUNT = 0.3
 
 
 @stage
-def choose(page: Page, outline: Outline, chances: Floats, threshold: float) -> Mask:
+def choose(page: Page, outline: Outline, chances: Floats, threshold: float, keep: Mask) -> None:
     """It changes `chances`."""
-    keep = np.empty(len(chances), np.bool_)
     _drop_dialogs(page, outline, chances)
     _drop_hidden(page, outline, chances)
     _level_rows(page, outline, chances)
@@ -35,7 +34,6 @@ def choose(page: Page, outline: Outline, chances: Floats, threshold: float) -> M
         keep[index] = chances[index] > bar and not _is_pointer(page, outline, index)
     _fill_gaps(page, outline, chances, bar * _GAP_DISCOUNT, keep)
     _drop_repeats(page, outline, keep, np.empty(len(keep), np.int32))
-    return keep
 
 
 @helper
@@ -47,14 +45,6 @@ def add_headline(page: Page, outline: Outline, headline: int, keep: Mask) -> Non
             return
         has_body |= keep[index] and index > headline
     keep[headline] = has_body and Tag.H1.value <= box_tag(page, headline) <= Tag.H6.value
-
-
-@inline
-def is_foregone(page: Page, blocks: int, threshold: float) -> bool:
-    """Whether no model is needed: `_confidence` lowers the bar until a page's one short, unlinked block passes."""
-    block = page.blocks[0]
-    is_plain = block.end - block.start <= _LONG_PAGE / 10 and not block.link_bytes + block.control_bytes
-    return blocks == 1 and is_plain and threshold <= _SURE_PAGE - 0.05 and not is_hidden(page, 0)
 
 
 @helper

@@ -68,7 +68,7 @@ def _extract_array(pages: pa.Array, charsets: Column | None, settings: Settings)
 def scan_page(html: Bytes, charset: str | None = None) -> tuple[Page, int]:
     """The page, which lasts until this thread scans another, and its number of blocks."""
     found = _read(html, charset, _settings("text", 0))
-    return found.last_page, len(found.last_keep)
+    return found.page, len(found.keep)
 
 
 def _settings(format: Format, threshold: float, model: Model | None = None) -> Settings:
@@ -89,4 +89,4 @@ def _read(html: Bytes, charset: str | None, settings: Settings) -> Texts:
 
 def _extract(html: Bytes, charset: str | None, settings: Settings) -> str:
     found = _read(html, charset, settings)
-    return markdown(found.last_page, found.last_keep) if settings.markdown else found.data.tobytes().decode()
+    return markdown(found.page, found.keep) if settings.markdown else found.data.tobytes().decode()

@@ -53,15 +53,29 @@ def put(features: Bytes, row: int, index: int, values: tuple[float, ...]) -> int
 
 
 @stage
-def describe_blocks(page: Page, tokens: Tokens, scores: Floats, outline: Outline, headline: int) -> tuple[Bytes, int]:
-    """[feature, block], padded, and with room for the second forest; and the number of features."""
+def blank_features(blocks: int) -> Bytes:
+    """[feature, block], padded, and with room for the second forest and a spare row for `from_block`."""
+    return np.zeros((_FEATURE_ROOM + 1, padded_width(blocks)), np.uint8)
+
+
+@stage
+def from_block(features: Bytes, first: int) -> Bytes:
+    """As `features[:-1, first:]` but contiguous, which loops need to become vector instructions."""
+    width = features.shape[1]
+    return features.reshape(-1)[first : first + _FEATURE_ROOM * width].reshape(_FEATURE_ROOM, width)
+
+
+@stage
+def describe_blocks(
+    page: Page, tokens: Tokens, scores: Floats, outline: Outline, headline: int, features: Bytes
+) -> int:
+    """Return the number of features."""
     blocks = len(scores)
-    features = np.zeros((_FEATURE_ROOM, padded_width(blocks)), np.uint8)
     row = _put_spans(outline, np.empty((_MEASURES, blocks), np.float32), features)
     row = _put_scores(tokens, scores, outline, features, row)
     row = _put_markup(page, outline, features, row)
     row = _put_groups(outline, np.zeros((blocks, 4)), features, row)
-    return features, _put_place(page, outline, headline, features, row)
+    return _put_place(page, outline, headline, features, row)
 
 
 @helper

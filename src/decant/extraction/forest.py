@@ -1,6 +1,6 @@
 """Boosted trees over byte features, evaluated for a whole vector of blocks at a time."""
 
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 from llvmlite import ir
@@ -20,7 +20,6 @@ TOGETHER = 5  # trees grown side by side, as each split waits for the one before
 
 _FLOAT_LANES = 16
 _SPLIT_FIELDS = 3
-_FEW_BLOCKS = 2  # up to here, walking each block down its path is quicker than a nearly empty vector
 
 
 class Forest(NamedTuple):
@@ -28,22 +27,11 @@ class Forest(NamedTuple):
 
     splits: NDArray[np.uint16]  # [tree, split] is the leaf, the feature and the threshold
     values: Floats  # [tree, leaf], in log odds
-    onward: Bytes  # [tree, split] is the next split of a block that stays and of one that moves, or 0
-
-    @classmethod
-    def of(cls, splits: NDArray[np.uint16], values: Floats) -> Self:
-        trees, onward = np.arange(len(splits)), np.zeros((*splits.shape[:2], 2), np.uint8)
-        next_of_leaf = np.zeros(values.shape, np.uint8)
-        for split in reversed(range(splits.shape[1])):
-            leaves = splits[:, split, 0]
-            onward[:, split, 0], onward[:, split, 1] = next_of_leaf[trees, leaves], next_of_leaf[:, split + 1]
-            next_of_leaf[trees, leaves] = split
-        return cls(splits, values, onward)
 
 
 @inline
 def padded_width(blocks: int) -> int:
-    return blocks if blocks <= _FEW_BLOCKS else -(-blocks // LANES) * LANES
+    return -(-blocks // LANES) * LANES
 
 
 @stage
@@ -58,10 +46,7 @@ def predict(forest: Forest, features: Bytes, blocks: int) -> Floats:
 
 @helper
 def _predict(forest: Forest, features: Bytes, leaves: Bytes, result: Floats) -> None:
-    few = len(result) <= _FEW_BLOCKS
-    for block in range(len(result) if few else 0):
-        result[block] = _walk(forest, features, block)
-    for block in range(0, 0 if few else len(result), LANES):
+    for block in range(0, len(result), LANES):
         for first in range(0, len(forest.splits), TOGETHER):
             _find_leaves(address(forest.splits[first]), address(features) + block, features.shape[1], address(leaves))
             for tree in range(TOGETHER):
@@ -70,23 +55,6 @@ def _predict(forest: Forest, features: Bytes, leaves: Bytes, result: Floats) -> 
                     _add_leaf_values(sums, reached, address(forest.values[first + tree]))
     for index in range(len(result)):
         result[index] = 1 / (1 + np.exp(-np.float64(result[index])))
-
-
-@inline
-def _walk(forest: Forest, features: Bytes, block: int) -> np.float32:
-    odds = np.float32(0)
-    for tree in range(len(forest.splits)):
-        splits, onward = forest.splits[tree], forest.onward[tree]
-        leaf = split = 0
-        while True:
-            if features[splits[split, 1], block] > splits[split, 2]:
-                leaf, split = split + 1, onward[split, 1]
-            else:
-                split = onward[split, 0]
-            if not split:
-                break
-        odds += forest.values[tree, leaf]
-    return odds
 
 
 @intrinsic

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from decant.errors import UsageError
+from decant.extraction.native import stage
 from decant.extraction.options import MAX_PAGE_BYTES
 from decant.extraction.tags import ATTRIBUTE_COUNT, TAG_COUNT
 from decant.text.column import Bytes
@@ -19,6 +20,8 @@ Record = Any
 # Past these, the rest of a page joins its last block, line by line: no text is lost, and memory stays bounded.
 MAX_BLOCKS = 1 << 16
 MAX_ELEMENTS = 1 << 18
+
+PAGES_AT_ONCE = 64
 
 _KEPT_TEXT_BYTES = 16 << 20
 
@@ -89,7 +92,7 @@ class _Scratch(threading.local):
     def __init__(self) -> None:
         self.text = np.empty(_KEPT_TEXT_BYTES, np.uint8)
         self.tables = (
-            np.empty(1, STATE),
+            np.empty(PAGES_AT_ONCE + 1, STATE),
             np.empty(MAX_ELEMENTS + 1, ELEMENT),
             np.empty((MAX_ELEMENTS + 1, ATTRIBUTE_COUNT, 2), np.int32),
             np.empty(MAX_BLOCKS + 1, BLOCK),
@@ -107,3 +110,17 @@ def blank_page(html: Bytes, room_for: int) -> Page:
     text_bytes = 3 * room_for + 2 * WIDTH  # a bad byte becomes U+FFFD, and a copy writes a whole vector
     text = _scratch.text if text_bytes <= _KEPT_TEXT_BYTES else np.empty(text_bytes, np.uint8)
     return Page(html, text, *_scratch.tables)
+
+
+@stage
+def in_room(html: Bytes, room: Page) -> Page:
+    return Page(html, room.text, room.state, room.elements, room.attributes, room.blocks, room.innermost)
+
+
+@stage
+def room_after(page: Page) -> Page:
+    """What a small page has left, for another small one."""
+    used = page.state[0]
+    elements, attributes = page.elements[used.elements :], page.attributes[used.elements :]
+    text, blocks = page.text[used.text_end + 1 :], page.blocks[used.blocks + 1 :]
+    return Page(page.html, text, page.state[1:], elements, attributes, blocks, page.innermost)
