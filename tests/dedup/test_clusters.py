@@ -9,6 +9,7 @@ import pytest
 from pydantic import ValidationError
 
 from decant.dedup.keys import key_matrix
+from decant.dedup.ranks import newest_first
 from decant.errors import DecantError, UsageError
 from decant.formats.blocks import DamagedFileError
 from decant.steps.duplicates import ExactDedup, UrlDedup
@@ -115,6 +116,27 @@ def test_the_survivor(dedup, prose, options, survivor):
     run = dedup(MinHash(**{"scope": "global"} | options), rows, task_rows=2)
     assert run.kept == [survivor]
     assert set(run.removed.values()) == {survivor}
+
+
+def test_dates_are_ordered_however_their_fields_are_parted():
+    rising = [
+        None,
+        "0001-01-01T00:00:00Z",
+        "1999",
+        "2024-1-5",
+        "2024/01/15 9:30",
+        "20240115100000",
+        "2024-01-15T10:00:01.5+02:00",
+    ]
+    ranks = newest_first(pa.chunked_array([[*rising, "2024.10", "", "unknown"]])).tolist()
+    assert ranks[:-2] == sorted(set(ranks), reverse=True)
+    assert ranks[-2:] == ranks[:1] * 2
+
+
+@pytest.mark.parametrize("date", ["30/11/2023", "2 Jan 2024", "2024-01-02 1:00 PM"])
+def test_a_date_in_another_order_is_refused(dedup, date):
+    with pytest.raises(UsageError, match="is not in the order"):
+        dedup(ExactDedup(keep="newest"), [{"text": "a", "date": date}])
 
 
 def test_the_newest_is_judged_by_dump_before_date(dedup):

@@ -7,10 +7,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from decant.errors import UsageError
 from decant.text.column import Column
 
 _SIGN = np.uint64(1 << 63)
-_DATE_DIGITS = len("YYYYMMDDhhmmss")
+_DATE = (
+    r"^\s*(?P<year>\d{4})(?:[-/.]?(?P<month>1[0-2]|0?\d)(?:[-/.]?(?P<day>\d\d?)"
+    r"(?:[T _]?(?P<hour>\d\d?)(?:[-:.]?(?P<minute>\d\d)(?:[-:.]?(?P<second>\d\d))?)?)?)?)?"
+    r"(?:[.,]\d+)? ?(?:Z|UTC|GMT|[-+][\d:]+)?\s*$"
+)
 
 
 def highest_first(values: Column) -> np.ndarray:
@@ -23,10 +28,17 @@ def highest_first(values: Column) -> np.ndarray:
 
 
 def newest_first(dates: Column) -> np.ndarray:
-    """By the digits of an ISO 8601 date as they are written. A missing date is the oldest."""
-    digits = pc.replace_substring_regex(dates.cast(pa.string()).fill_null(""), "[^0-9]", "")
-    padded = pc.utf8_rpad(pc.utf8_slice_codeunits(digits, 0, _DATE_DIGITS), _DATE_DIGITS, "0")
-    return ~np.asarray(padded.cast(pa.uint64()))
+    """By the time as it is written, whatever its zone. A date with no digit is missing, and the oldest."""
+    dates = dates.cast(pa.string())
+    parts = pc.extract_regex(dates, _DATE)
+    unread = dates.filter(parts.is_null())
+    if len(unclear := unread.filter(pc.match_substring_regex(unread, r"\d"))):
+        raise UsageError(
+            f"The newest copy is to survive, but the date {unclear[0].as_py()[:40]!r} is not in the order 2024-11-30. "
+            "Write the dates so, or choose another `keep`."
+        )
+    fields = [pc.utf8_lpad(pc.struct_field(parts, number), 2, "0") for number in range(parts.type.num_fields)]
+    return ~np.asarray(pc.binary_join_element_wise(*fields, "").cast(pa.uint64()).fill_null(0))
 
 
 def shuffled(places: Column, seed: int) -> np.ndarray:
