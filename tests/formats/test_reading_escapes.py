@@ -94,7 +94,6 @@ def test_a_rare_backslash_is_text(read_bytes):
         (b'id\ttext\n1\t{"a": "b\\n\\nC"}\n', ['{"a": "b\\n\\nC"}'], ['{"a": "b\n\nC"}']),
         (b"id\ttext\n1\ta\\n\\nB\n" + b"2\tc\n" * 3, ["a\\n\\nB", *"ccc"], ["a\n\nB", *"ccc"]),
         (b"text\na\\\nb\n", ["a\\", "b"], ["a\nb"]),
-        (b'id,text\n1,"a\n""b"" \\\\c"\n', ['a\n"b" \\\\c'], ['a\n"b" \\c']),
     ],
 )
 def test_doubtful_backslashes_are_asked_about(read_bytes, data, plain, escaped):
@@ -144,3 +143,10 @@ def test_a_sheet_named_as_a_text_is_asked_for_its_column(read_bytes, delimiter):
     with pytest.raises(UsageError, match="columns are: id, story"):
         read_bytes(data, "a.txt")
     assert outcomes(read_bytes(b"Tales\n" + data, "a.txt", text_column="story")[0]) == TEXTS[:2]
+
+
+@pytest.mark.parametrize("delimiter", ",;\t")
+@pytest.mark.parametrize("text", [r'print("a\n")', 'x = "\\\\"\ny = 1', r'"One\nTwo\nThree", it says'])
+def test_backslashes_in_a_standard_file_are_text(read_bytes, delimiter, text):
+    quoted = text.replace('"', '""')
+    assert outcomes(read_bytes(f'id{delimiter}text\n1{delimiter}"{quoted}"\n'.encode(), "a.csv")[0]) == [text]

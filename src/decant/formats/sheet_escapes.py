@@ -29,8 +29,9 @@ def with_escapes(dialect: Dialect, sample: bytes, offset: int, path: str, stated
     has_null = re.search(_NULL.replace(b"%s", dialect.delimiter.encode()), marks)
     if stated or has_null or (b"\\" in marks and not _fitting(dialect, sample, quoted=quoted)):
         return found
-    # Either reading gives a table. Within standard quotes, pandas' `escapechar` only doubles backslashes.
-    rows = rows if b"\\" in sample.replace(b"\\\\", b"") else sample
+    # Either reading gives a table. Where the standard's way of quoting is at hand, a writer has no use for escapes.
+    if is_standard and has_quotes and b"\\" + dialect.line_end not in marks:
+        return None
     if (rows.count(b"\\") - rows.count(b"\\'")) * _RARE <= offset + len(rows):
         return None
     telling = [len(_TELLING.findall(line)) for line in marks.splitlines()]
