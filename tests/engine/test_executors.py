@@ -15,6 +15,7 @@ import pytest
 
 import decant
 from decant.engine import lock, plan
+from decant.engine.executors import local
 from decant.engine.executors.base import Shipment
 from decant.engine.executors.worker import Worker
 from decant.formats.storage import files_under, location
@@ -84,6 +85,19 @@ class TestDeaths:
         with pytest.raises(ZeroDivisionError) as caught:
             decant.run({"steps": {"wrong": on_text("too short", lambda: 1 / 0)}}, corpus, tmp_path / "out", workers=2)
         assert "in step" in str(caught.value.__cause__)
+
+
+def test_no_more_workers_are_made_than_there_are_tasks(jsonl, tmp_path, monkeypatch):
+    made = []
+    monkeypatch.setattr(local, "Worker", lambda: made.append(worker := Worker()) or worker)
+    assert decant.run({"steps": ["extract"]}, jsonl(["a"]), tmp_path / "out", workers=1000).kept == 1
+    assert len(made) <= 2
+
+
+def test_work_files_may_not_lie_among_the_output_tables(corpus, tmp_path):
+    with pytest.raises(decant.UsageError, match="--work-dir"):
+        decant.run({"steps": ["pii"]}, corpus, tmp_path / "out", work_dir=tmp_path / "out" / "data")
+    assert not (tmp_path / "out").exists()
 
 
 def test_a_step_can_use_pandas_in_a_worker(corpus, tmp_path, rows):

@@ -51,6 +51,8 @@ class Folder:
         self.work = work_dir / own_name if work_dir else self._own_work
         refuse_file_as_folder(path)
         refuse_file_as_folder(self.work)
+        if any(self.work.is_relative_to(path / table) for table in TABLES if is_local(path) and is_local(self.work)):
+            raise UsageError("--work-dir cannot lie in the output's data/ or removed/.")
         # fsspec takes them for a pattern when it deletes, which would reach the files of other folders.
         if any(not is_local(folder) and set("*?[") & set(str(folder)) for folder in (path, self.work)):
             raise UsageError("An output or work folder on remote storage cannot have *, ? or [ in its name.")

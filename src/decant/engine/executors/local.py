@@ -22,7 +22,7 @@ def usable_cores() -> int:
 
 class Local(Executor):
     def __init__(self, workers: int) -> None:
-        self._workers = [Worker() for _ in range(workers)]
+        self._most, self._workers = workers, [Worker()]
 
     def __enter__(self) -> Self:
         self._workers[0].start()
@@ -38,7 +38,9 @@ class Local(Executor):
     def run_shipped(self, shipment: Shipment, arguments: Mapping[int, bytes], gpus: int, report: Report) -> None:
         visible = [name for name in os.environ.get("CUDA_VISIBLE_DEVICES", "").split(",") if name]
         on_gpus = [Worker({"CUDA_VISIBLE_DEVICES": device}) for device in (visible or map(str, range(gpus)))][:gpus]
-        crew = (on_gpus or self._workers)[: min(len(arguments), len(self._workers))]
+        wanted = min(len(arguments), self._most)
+        self._workers += [Worker() for _ in range(len(self._workers), wanted)]
+        crew = (on_gpus or self._workers)[:wanted]
         self.workers = max(self.workers or 0, len(crew))
         waiting, lock = iter(arguments.items()), threading.Lock()
 
@@ -61,7 +63,7 @@ class Local(Executor):
                     supervisor.result()
             except BaseException:
                 _close(self._workers)
-                self._workers = [Worker() for _ in self._workers]
+                self._workers = [Worker()]
                 raise
             finally:
                 _close(on_gpus)
