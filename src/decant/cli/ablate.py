@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from decant.cli.options import OUT, Embedded, Only, Overwrite, Settings, Skip, Until, Workers, option, parse_settings
-from decant.cli.printing import finish, interruptible
+from decant.cli.printing import finish, interruptible, print_table
 from decant.errors import UsageError
 
 if TYPE_CHECKING:
@@ -41,7 +41,7 @@ def ablate(
     seeds: Annotated[int, option("Training", "Models for each arm.")] = 2,
     tokenizer: Annotated[
         str, option("Training", "A name on the hub, a tokenizer.json, or a folder that holds one.", metavar="NAME")
-    ] = "gpt2",
+    ] = "openai-community/gpt2",
     end_token: Annotated[
         str | None,
         option("Training", "What ends a document, by spelling or id, if that is not clear.", metavar="TOKEN"),
@@ -105,21 +105,11 @@ def ablate(
 
 
 def print_verdict(verdict: "Verdict") -> None:
-    from rich import box
-    from rich.console import Console
-    from rich.table import Column, Table
-
     from decant.ablation.verdict import COLUMNS, MEAN, MEASURES, PAGE
-    from decant.text.printable import printable
 
-    console = Console(markup=False, highlight=False, emoji=False)
     for name, measure in MEASURES.items():
-        columns = [Column(column, justify="right", no_wrap=True) for column in COLUMNS]
-        title = f"{measure.title} ({measure.better} is better)"
-        table = Table(Column("Arm", overflow="fold"), *columns, title=title, box=box.SIMPLE_HEAD)
-        for arm, score in verdict.scores[name][MEAN].items():
-            table.add_row(printable(arm), *score.cells(measure))
-        console.print(table)
+        rows = [(arm, *score.cells(measure)) for arm, score in verdict.scores[name][MEAN].items()]
+        print_table(("Arm", *COLUMNS), rows, f"{measure.title} ({measure.better} is better)")
     finish(verdict.damage, *verdict.sentences(), *verdict.notes(), f"Curves and each benchmark: {verdict.out / PAGE}")
 
 

@@ -10,7 +10,9 @@ import typer
 
 from decant.cli.layout import Command, group
 from decant.cli.options import OUT, AsJson, parse_settings
+from decant.cli.printing import print_table
 from decant.errors import unknown_name
+from decant.text.printable import printable
 
 if TYPE_CHECKING:
     from decant.classifiers.evaluation import Evaluation
@@ -144,19 +146,12 @@ class _Reporter:
 
 
 def _print_evaluation(evaluation: "Evaluation", noun: str) -> None:
-    from rich import box
-    from rich.console import Console
-    from rich.table import Column, Table
-
-    def table(*headings: str) -> Table:
-        return Table(*(Column(heading, justify="right") for heading in headings), box=box.SIMPLE_HEAD, pad_edge=False)
-
-    confusion = table("Label", *map(str, range(len(evaluation.confusion))))
-    for label, counts in enumerate(evaluation.confusion):
-        confusion.add_row(str(label), *(f"{count:,}" for count in counts))
-    thresholds = table("min_int_score", "Wanted", "Kept", "Precision", "Recall", "F1", "Macro F1")
+    heading = f"Confusion matrix of {evaluation.examples:,} {noun}, with a column for each int_score:"
+    print(*map(printable, evaluation.notes), heading, sep="\n")
+    confusion = [(str(label), *(f"{count:,}" for count in counts)) for label, counts in enumerate(evaluation.confusion)]
+    print_table(("Label", *map(str, range(len(confusion)))), confusion)
+    thresholds = []
     for row in evaluation.thresholds:
         figures = (f"{figure:.3f}" for figure in (row.precision, row.recall, row.f1, row.macro_f1))
-        thresholds.add_row(str(row.min_int_score), f"{row.wanted:.1%}", f"{row.kept:.1%}", *figures)
-    heading = f"Confusion matrix of {evaluation.examples:,} {noun}, with a column for each int_score:"
-    Console(markup=False, highlight=False).print(*evaluation.notes, heading, confusion, thresholds, sep="\n")
+        thresholds.append((str(row.min_int_score), f"{row.wanted:.1%}", f"{row.kept:.1%}", *figures))
+    print_table(("min_int_score", "Wanted", "Kept", "Precision", "Recall", "F1", "Macro F1"), thresholds)

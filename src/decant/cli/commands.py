@@ -178,7 +178,7 @@ def _run(recipe: str, inputs: list[Any], out: str, **options: Any) -> None:
 
     with interruptible(resumes=True, overwrite=options["overwrite"]) as progress:
         result = api.run(recipe, inputs, out, progress=progress, **options)
-    print_summary(result)
+    print_summary(result.out, result.manifest)
     statistics.print_contamination(result.manifest)
     if result.damage:
         raise typer.Exit(DAMAGED_INPUT_STATUS)

@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from datetime import timedelta
+from pathlib import Path
 from typing import Any
 
 import rich.progress
@@ -13,7 +14,6 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from decant.api import Result
 from decant.cli.printing import MAX_LISTED, damage_lines
 from decant.engine.progress import Progress
 from decant.formats.storage import without_secrets
@@ -62,8 +62,9 @@ def progress_display() -> Iterator[Progress]:
         yield _Meter(bar)
 
 
-def print_summary(result: Result) -> None:
-    manifest, counts = result.manifest, result.manifest["counts"]
+def print_summary(out: Path, manifest: Mapping[str, Any]) -> None:
+    counts = manifest["counts"]
+    kept, documents = counts["kept"], counts["documents"]
     # Reasons, kinds of record and file names come from the input, so nothing here is markup.
     console = Console(markup=False, highlight=False, emoji=False)
     console.print(_funnel(counts["steps"]))
@@ -72,15 +73,15 @@ def print_summary(result: Result) -> None:
         lines.append("--embedded: Decant's own stand-ins replaced the published models and lists.")
     if counts["skipped"]:
         lines.append(f"Records that are not documents: {_listed(counts['skipped'], ', ')}")
-    lines += damage_lines(result.damage, "run.json lists more.")
+    lines += damage_lines(counts["damage"], "run.json lists more.")
     if counts["tokens"] < (budget := manifest["recipe"]["input"]["tokens"] or 0):
-        if result.kept and not counts["tokens"]:
+        if kept and not counts["tokens"]:
             lines.append("--tokens had no effect: it needs the step token_count.")
         else:
             lines.append(f"The input ran out at {counts['tokens']:,} of the {budget:,} tokens asked for.")
-    if not result.kept:
-        lines.append("No document was kept." if result.documents else "The input holds no documents.")
-    lines.append(f"Kept {result.kept:,} of {result.documents:,} documents in {manifest['seconds']:.1f} s: {result.out}")
+    if not kept:
+        lines.append("No document was kept." if documents else "The input holds no documents.")
+    lines.append(f"Kept {kept:,} of {documents:,} documents in {manifest['seconds']:.1f} s: {out}")
     for line in lines:
         console.print(printable(without_secrets(line)), soft_wrap=True)
 

@@ -102,7 +102,6 @@ def what_if(
 def status(out: Out, as_json: AsJson = False) -> None:
     """Tell whether a run has finished, and how far each stage is."""
     from decant.analysis.status import status as look
-    from decant.api import Result
     from decant.cli.display import print_summary
 
     found = look(out)
@@ -110,9 +109,8 @@ def status(out: Out, as_json: AsJson = False) -> None:
         print(json.dumps(vars(found) | {"out": str(found.out), "stages": [stage._asdict() for stage in found.stages]}))
         return
     if found.finished:
-        counts = {name: found.manifest["counts"][name] for name in ("documents", "kept", "removed", "damage")}
         _say(f"Finished at {found.manifest['finished']}.", "bold")
-        print_summary(Result(out=found.out, manifest=found.manifest, **counts))
+        print_summary(found.out, found.manifest)
         return
     state = "It is running, or was killed." if found.locked else "It has stopped; the same command resumes."
     _say(f"Not finished. {state}", "bold")

@@ -31,14 +31,14 @@ def interruptible(*, resumes: bool, overwrite: bool = False) -> Iterator[Progres
         raise
 
 
-def print_table(header: Sequence[str], rows: Sequence[Iterable[str]]) -> None:
+def print_table(header: Sequence[str], rows: Sequence[Iterable[str]], title: str | None = None) -> None:
     from rich import box
     from rich.console import Console
     from rich.table import Column, Table
 
     columns = [Column(printable(name), justify="right", overflow="fold") for name in header]
     columns[0].justify = "left"
-    table = Table(*columns, box=box.SIMPLE_HEAD, pad_edge=False)
+    table = Table(*columns, title=title, box=box.SIMPLE_HEAD, pad_edge=False)
     for row in rows:
         table.add_row(*map(printable, row))
     if rows:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from decant.cli.layout import Command, group
+from decant.cli.printing import print_table
 from decant.errors import UsageError
 
 if TYPE_CHECKING:
@@ -78,12 +79,8 @@ def _count(text: str) -> int:
 
 
 def _print(shares: "Shares") -> None:
-    from rich import box
-    from rich.console import Console
-    from rich.table import Column, Table
-
-    columns = [Column(name, justify="right") for name in (shares.row_title, *shares.columns)]
-    table = Table(*columns, title=shares.value_title, box=box.SIMPLE_HEAD)
-    for row, values in zip(shares.rows, shares.values, strict=True):
-        table.add_row(row if isinstance(row, str) else f"{row:.2f}", *(f"{value:.1%}" for value in values))
-    Console().print(table)
+    rows = [
+        (row if isinstance(row, str) else f"{row:.2f}", *(f"{value:.1%}" for value in values))
+        for row, values in zip(shares.rows, shares.values, strict=True)
+    ]
+    print_table((shares.row_title, *shares.columns), rows, shares.value_title)
