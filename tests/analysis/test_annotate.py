@@ -121,6 +121,8 @@ def test_strata_get_equal_shares_as_far_as_they_can(batch_rows, annotate, jsonl,
     source = jsonl([{"text": f"{n} grade 1", "score": score} for n, score in enumerate(scores)])
     assert annotate(source, samples=23, stratify="score").strata == {0: 10, 2: 10, 5: 3}
     assert annotate(source, samples=20, stratify="score", strata=[1]).strata == {0: 10, 1: 10}
+    with pytest.raises(decant.UsageError, match="--strata are numbers"):
+        annotate(source, stratify="score", strata=[float("nan")])
     with pytest.raises(UsageError, match="Did you mean 'score'"):
         annotate(source, stratify="scor")
 

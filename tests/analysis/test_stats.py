@@ -150,6 +150,7 @@ def test_only_its_own_files_are_replaced_and_only_when_asked(jsonl, tmp_path):
         ({"by": "tags"}, "names or numbers"),
         ({"metrics": "wrods"}, "Did you mean 'words'"),
         ({"phrases": [" "]}, "0 phrases"),
+        ({"phrases": ["caf\udce9"]}, "UTF-8"),
         ({"top": 0}, "--top"),
         ({"out": "in"}, "overlaps"),
         ({"out": "in/corpus.jsonl"}, "is a file"),

@@ -1,6 +1,7 @@
 """From an input to a table of texts with an LLM's scores, which `decant classifier train` takes as it is."""
 
 import json
+import math
 import os
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -14,6 +15,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from decant.analysis.annotation_sample import LONGEST_TEXT, Strata, draw_sample, strata_by
+from decant.analysis.corpus import local_output
 from decant.classifiers.annotation import Juror, Tally, open_requests, send, verdicts
 from decant.classifiers.annotation_client import DEFAULT_KEY_VARIABLE, Annotator, key_from
 from decant.classifiers.annotation_journal import FORMAT_VERSION, Journal, open_journal
@@ -23,11 +25,9 @@ from decant.engine.progress import Progress
 from decant.engine.run import refuse_overlap
 from decant.errors import UsageError
 from decant.formats.atomic import committed
-from decant.formats.inputs import InputFile, find_inputs
-from decant.formats.storage import expanded, file_hash, listed, protocol, refuse_file_as_folder
+from decant.formats.storage import Inputs, expanded, file_hash, listed, refuse_file_as_folder
 from decant.recipes.loader import as_list, load_recipe
-from decant.recipes.recipe import Recipe
-from decant.recipes.where import restricted
+from decant.recipes.where import with_input
 
 MAX_SAMPLES = 5_000_000
 MAX_CONCURRENCY = 1000
@@ -54,7 +54,7 @@ class Annotated:
 
 
 def annotate(
-    inputs: str | Path | Iterable[str | Path],
+    inputs: Inputs,
     out: str | Path,
     *,
     model: OneOrMore,
@@ -84,8 +84,8 @@ def annotate(
     _check_range("--seed", seed, 0, 2**63)
     _check_range("--max-chars", max_chars, 1, LONGEST_TEXT)
     _check_range("--concurrency", concurrency, 1, MAX_CONCURRENCY)
-    if strata and not stratify:
-        raise UsageError("--strata are ranges of the score that --stratify names.")
+    if strata and not (stratify and all(map(math.isfinite, strata))):
+        raise UsageError("--strata are numbers that part the score that --stratify names.")
     rubric, path, progress = _rubric(prompt, score_label), _table_path(out), progress or Progress()
     sources = listed(inputs)
     with ExitStack() as stack:
@@ -93,7 +93,9 @@ def annotate(
             stack.enter_context(closing(Annotator(*server, request or {}, retries=retries, timeout=timeout)))
             for server in _servers(as_list(model), as_list(base_url), as_list(api_key_env))
         ]
-        recipe, found = _open_input(sources, {"files": files, "seed": seed}, settings, embedded, where)
+        eligible = {"input": {"files": files, "seed": seed}, "steps": ["url", "extract"]}
+        recipe, found = with_input(load_recipe(eligible, settings=settings, embedded=embedded), sources, where)
+        found = choose_files(found, recipe.input)
         refuse_overlap(path, [*sources, *(file.path for file in found)])
         journal_path = path.with_name(f".{path.name}.answers")
         journal = Journal(journal_path) if dry_run else stack.enter_context(open_journal(journal_path))
@@ -129,19 +131,6 @@ def annotate(
         about = {"prompt": rubric.template, "models": list(planned.models), "seed": seed, "max_chars": max_chars}
         _save(table, about, path, journal)
         return replace(planned, labels=_counted(map(round, table["label"].to_pylist())))
-
-
-def _open_input(
-    sources: Sequence[str | Path],
-    choice: Mapping[str, Any],
-    settings: Mapping[str, Any] | None,
-    embedded: bool,
-    where: OneOrMore | None,
-) -> tuple[Recipe, list[InputFile]]:
-    """The steps that a document must pass to be sampled, and the files to sample from."""
-    recipe = load_recipe({"input": choice, "steps": ["url", "extract"]}, settings=settings, embedded=embedded)
-    files = choose_files(find_inputs(sources, cc_base=recipe.input.cc_base), recipe.input)
-    return restricted(recipe, where, lambda: files), files
 
 
 def _labelled(sample: pa.Table, jury: Sequence[Juror], extracts: pa.Array) -> pa.Table:
@@ -187,10 +176,10 @@ def _rubric(prompt: str | Path | None, score_label: str | None) -> Rubric:
 
 
 def _table_path(out: str | Path) -> Path:
-    path = expanded(out).resolve()
+    path = local_output(out)
     path = path / "labels.parquet" if path.is_dir() or not (path.suffix or path.exists()) else path
-    if protocol(out) or path.suffix.lower() not in (".parquet", ".jsonl"):
-        raise UsageError("Labels go to a .parquet file, a .jsonl file or a folder, on this machine.")
+    if path.suffix.lower() not in (".parquet", ".jsonl"):
+        raise UsageError("Labels go to a .parquet file, a .jsonl file or a folder.")
     refuse_file_as_folder(path.parent)
     return path
 

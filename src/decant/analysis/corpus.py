@@ -1,4 +1,4 @@
-"""What `stats`, `discover` and `calibrate` share: the choice of metrics, and where they write."""
+"""What the analyses of a corpus share: the choice of metrics, and where they write."""
 
 import tempfile
 from collections.abc import Iterator
@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from decant.errors import UsageError
-from decant.formats.storage import is_local, location
+from decant.formats.storage import location, protocol
 from decant.recipes.loader import Names, split_names
 from decant.text.metrics import METRICS, find_metric
 from decant.text.profile_metrics import PROFILE_METRICS
@@ -21,9 +21,9 @@ def metric_names(wanted: Names) -> list[str]:
 
 
 def local_output(out: str | Path) -> Path:
-    if not str(out) or not is_local(path := location(out)):
+    if not str(out) or protocol(out) not in (None, "file"):
         raise UsageError(f"The output must be a path on this machine, unlike '{out}'.")
-    return path
+    return location(out)
 
 
 @contextmanager

@@ -71,8 +71,7 @@ def explain(out: str | Path, name: str, *, limit: int = 10, source: bool = True)
 
 def explain_file(recipe: RecipeSource, file: str | Path, *, url: str | None = None, **choices: Any) -> Explanation:
     """Try every local step on one HTML or text file. The other arguments are `run`'s."""
-    path, loaded = expanded(file), load_recipe(recipe, **choices)
-    batch = _as_document(path, url)
+    loaded, batch = load_recipe(recipe, **choices), _as_document(file, url)
     explanation = Explanation(id=batch["id"][0].as_py(), url=url, text=batch["text"][0].as_py())
     for name, step in loaded.steps.items():
         if not isinstance(step, LocalStep):
@@ -90,9 +89,9 @@ def explain_file(recipe: RecipeSource, file: str | Path, *, url: str | None = No
     return _masked(explanation)
 
 
-def _as_document(path: Path, url: str | None) -> pa.Table:
-    if not path.is_file():
-        raise UsageError(f"There is no file {path}. Give one HTML or text file.")
+def _as_document(file: str | Path, url: str | None) -> pa.Table:
+    if not (path := expanded(file)).is_file():
+        raise UsageError(f"There is no file {file} on this machine. Give one HTML or text file.")
     if path.stat().st_size > MAX_RECORD_BYTES:
         raise UsageError(f"{path} is over {MAX_RECORD_BYTES >> 20} MiB, the most that one document may have.")
     content = path.read_bytes()

@@ -22,7 +22,7 @@ from decant.engine.run import refuse_overlap
 from decant.errors import UsageError
 from decant.formats.atomic import write_text
 from decant.formats.columns import INTERNAL, without
-from decant.formats.files import whole
+from decant.formats.files import printable, whole
 from decant.formats.lists import read_list
 from decant.formats.reading import ReadReport, read
 from decant.formats.storage import Inputs
@@ -129,6 +129,8 @@ def _phrases(given: Path | Iterable[str] | None) -> list[str]:
     phrases = list(dict.fromkeys(entry.strip().lower().replace("’", "'") for entry in entries if entry.strip()))
     if not 0 < len(phrases) <= MOST_PHRASES:
         raise UsageError(f"There are {len(phrases):,} phrases to count; it takes 1 to {MOST_PHRASES}.")
+    if any(printable(phrase) != phrase for phrase in phrases):
+        raise UsageError("A phrase is not valid UTF-8.")
     return phrases
 
 

@@ -11,6 +11,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from decant.errors import UsageError
+from decant.formats.storage import children, refuse_file_as_folder
 
 FORMAT_VERSIONS = {"encoder": 1, "ngram": 2, "fasttext": 1}  # what is written; each older one is read too
 MANIFEST_FILE = "classifier.json"
@@ -67,10 +68,11 @@ def write_validation(folder: Path, labels: np.ndarray, grades: np.ndarray) -> No
 @contextmanager
 def new_classifier(folder: Path, overwrite: bool) -> Iterator[Path]:
     """An empty folder whose files move to `folder` if the block succeeds. Only a classifier's files are replaced."""
+    refuse_file_as_folder(folder)
     if (folder / MANIFEST_FILE).is_file():
         if not overwrite:
             raise UsageError(f"{folder} already holds a classifier. Add --overwrite to replace it.")
-    elif folder.is_file() or (folder.is_dir() and any(folder.iterdir())):
+    elif children(folder):
         raise UsageError(f"{folder} exists and is not a classifier. Choose a new or empty folder.")
     folder.parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(dir=folder.parent, prefix=f".{folder.name}.") as partial:

@@ -18,7 +18,7 @@ from decant.classifiers.saved import FORMAT_VERSIONS, Kind, Manifest, new_classi
 from decant.classifiers.scorer import TOP_GRADE, Advance, Pooling, Scorer, in_chunks, int_scores
 from decant.classifiers.sources import fetch_classifier, require_neural
 from decant.errors import UsageError, unknown_name
-from decant.formats.storage import expanded, listed
+from decant.formats.storage import listed, location, protocol
 
 Paths = str | Path | Inputs
 _Set = tuple[Inputs, int | None]  # and the label of all its texts, if they bring none
@@ -53,10 +53,12 @@ def train_classifier(
 ) -> Trained:
     """The arguments are those of `decant classifier train`."""
     _check_choices(kind, base, pooling, threshold)
+    if not str(out) or protocol(out) not in (None, "file"):
+        raise UsageError(f"The output must be a path on this machine, unlike '{out}'.")
     if kind == "encoder":
         require_neural()
     reader = ExampleReader(text_column=text_column, label_column=label_column, limit=max_examples, seed=seed)
-    folder, base = expanded(out).resolve(), str(base or DEFAULT_BASE)
+    folder, base = location(out), str(base or DEFAULT_BASE)
     with new_classifier(folder, overwrite) as partial:
         sets, teachers = _sets(labels, positive, negative, teacher), _teachers(teacher)
         examples = _read(reader, sets)

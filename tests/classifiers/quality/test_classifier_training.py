@@ -109,11 +109,14 @@ def test_overwrite_replaces_only_a_classifiers_files(labels_file, tmp_path):
         ({"kind": "ngrams"}, "Did you mean 'ngram'"),
         ({"base": "some/encoder"}, "--kind encoder"),
         ({"positive": "good.jsonl"}, "Give one of"),
+        ({"out": "memory://bucket/model"}, "on this machine"),
+        ({"out": ""}, "on this machine"),
         ({"threshold": 0}, "1 to 5"),
         ({"max_examples": 8}, "at least 5 distinct texts"),
     ],
 )
-def test_a_wrong_call_leaves_nothing_behind(labels_file, tmp_path, options, message):
+def test_a_wrong_call_leaves_nothing_behind(labels_file, tmp_path, options, message, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     with pytest.raises(decant.UsageError, match=message):
-        decant.train_classifier(labels_file, out=tmp_path / "model", **options)
+        decant.train_classifier(labels_file, **{"out": "model"} | options)
     assert not list(tmp_path.iterdir())
