@@ -82,6 +82,22 @@ def test_plain_backslashes_stay(read_bytes, line, texts):
     assert (outcomes(rows), report.damage) == (texts, [])
 
 
+@pytest.mark.parametrize("text", [r"What is $\frac{1}{2}$?", r"It is $\boxed{4}$", r"3 \times 4"])
+def test_latex_is_text_even_if_it_reads_as_escapes(read_bytes, text):
+    assert outcomes(read_bytes(by_python([text], delimiter="\t"), "a.tsv")[0]) == [text]
+
+
+@pytest.mark.parametrize("text", [repr(["A", "B\nC"]), r"print('One\nTwo')", r"s = 'One\nTwo'", r"Type \n to go on"])
+def test_the_escapes_of_code_are_not_taken_for_the_files(read_bytes, text):
+    with pytest.raises(UsageError, match=r"input\.escapes=false"):
+        read_bytes(by_python([text] * 3, delimiter="\t"), "a.tsv")
+
+
+def test_a_database_may_hold_code(read_bytes):
+    rows, _ = read_bytes(b"id\ttext\n1\tclass A:\\n  s = 'a\\\\nB'\\n  print(s)\n", "a.tsv")
+    assert outcomes(rows) == ["class A:\n  s = 'a\\nB'\n  print(s)"]
+
+
 def test_a_rare_backslash_is_text(read_bytes):
     texts = ["Type \\n for a new line", *PLAIN]
     assert outcomes(read_bytes(by_python(texts, delimiter="\t"), "a.tsv")[0]) == texts
@@ -93,6 +109,7 @@ def test_a_rare_backslash_is_text(read_bytes):
         (b"id\ttext\n1\ta\\nb\n", ["a\\nb"], ["a\nb"]),
         (b'id\ttext\n1\t{"a": "b\\n\\nC"}\n', ['{"a": "b\\n\\nC"}'], ['{"a": "b\n\nC"}']),
         (b"id\ttext\n1\ta\\n\\nB\n" + b"2\tc\n" * 3, ["a\\n\\nB", *"ccc"], ["a\n\nB", *"ccc"]),
+        (b"id\ttext\n1\tA:\\nYes\n", ["A:\\nYes"], ["A:\nYes"]),
         (b"text\na\\\nb\n", ["a\\", "b"], ["a\nb"]),
     ],
 )

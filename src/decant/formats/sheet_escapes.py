@@ -10,8 +10,9 @@ from decant.errors import UsageError
 from decant.formats.sheet_rows import DELIMITERS, ONE_COLUMN, Dialect
 
 _NULL = rb"(?<![^%s\n])\\N(?![^%s\r\n])"
-_TELLING = re.compile(rb"""\\n(?![a-z"'])|\\, """)  # unlike \nu, \news and the end of a string in code
-_WINDOWS_PATH = re.compile(rb"(?<!\w)[A-Z]:\\")
+_TELLING = re.compile(rb"""(?<! )\\n(?![a-z"'])|\\, """)  # unlike \nu, \news, talk of \n and the end of a string
+_STRING_IN_CODE = re.compile(rb"""(?:\w\(|[\[{]|= |["'][,:] )(?:"[^"]*|'[^']*)""")  # which has escapes of its own
+_PATH_OR_TEX = re.compile(rb"(?<!\w)[A-Z]:\\(?!n[^a-z])|\\(?:begin|beta|boxed|frac|text(?:bf|it)|theta|times)\b")
 _OPENING_QUOTE = re.compile(rb'(?<![^\t\n])"')
 _RARE = 16 << 10  # bytes to an escape
 
@@ -34,11 +35,11 @@ def with_escapes(dialect: Dialect, sample: bytes, offset: int, path: str, stated
         return None
     if (rows.count(b"\\") - rows.count(b"\\'")) * _RARE <= offset + len(rows):
         return None
-    telling = [len(_TELLING.findall(line)) for line in marks.splitlines()]
+    telling = [len(_TELLING.findall(_STRING_IN_CODE.sub(b"", line))) for line in marks.splitlines()]
     is_common = sum(telling) > 1 and 3 * sum(map(bool, telling)) >= len(telling)
     if is_common and b'{"' not in marks:  # A cell of JSON has escapes of its own.
         return found
-    if _WINDOWS_PATH.search(marks):
+    if _PATH_OR_TEX.search(marks):
         return None
     at = rows.index(b"\\")
     shown = " ".join(rows[max(0, at - 20) : at + 20].decode(errors="replace").split())
