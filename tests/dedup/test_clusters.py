@@ -133,7 +133,14 @@ def test_dates_are_ordered_however_their_fields_are_parted():
     assert ranks[-2:] == ranks[:1] * 2
 
 
-@pytest.mark.parametrize("date", ["30/11/2023", "2 Jan 2024", "2024-01-02 1:00 PM"])
+def test_a_date_with_the_year_first_is_ordered_in_any_dress():
+    zones = ["2024-01-15 10:00:00 +0000 UTC", "2024-01-15 10:00 CEST", "2024-01-15T10:00+01:00[Europe/Paris]"]
+    signs = ["2024-01-15t10:00:00z", "2024:01:15 10:00:00", "2024年1月15日 10:00", "20240115100000123"]
+    assert set(~newest_first(pa.array(zones + signs))) == {20240115100000}
+    assert (~newest_first(pa.array(["2024年01月15日", "2024_01_15", "0"]))).tolist() == [20240115000000] * 2 + [0]
+
+
+@pytest.mark.parametrize("date", ["30/11/2023", "2 Jan 2024", "2024 OCT 2", "2024-01-02 1:00 PM"])
 def test_a_date_in_another_order_is_refused(dedup, date):
     with pytest.raises(UsageError, match="is not in the order"):
         dedup(ExactDedup(keep="newest"), [{"text": "a", "date": date}])

@@ -304,6 +304,7 @@ def test_sheets_joined_by_cat(read_bytes, mark):
         (1709296201 * 10**9, "2024-03-01T12:30:01Z"),
         (20240301, "20240301"),
         (20240301123000, "20240301123000"),
+        (18500301123000, "18500301123000"),
     ],
 )
 def test_a_date_may_count_from_1970(read_bytes, written, date):

@@ -12,9 +12,9 @@ from decant.text.column import Column
 
 _SIGN = np.uint64(1 << 63)
 _DATE = (
-    r"^\s*(?P<year>\d{4})(?:[-/.]?(?P<month>1[0-2]|0?\d)(?:[-/.]?(?P<day>\d\d?)"
-    r"(?:[T _]?(?P<hour>\d\d?)(?:[-:.]?(?P<minute>\d\d)(?:[-:.]?(?P<second>\d\d))?)?)?)?)?"
-    r"(?:[.,]\d+)? ?(?:Z|UTC|GMT|[-+][\d:]+)?\s*$"
+    r"^\s*(?P<year>\d{4})(?:[-/.:_ 年년]*(?P<month>1[0-2]|0?\d)(?:[-/.:_ 月월]*(?P<day>\d\d?)"
+    r"(?:[Tt.,_ 日일]*(?P<hour>\d\d?)(?:[-:.]?(?P<minute>\d\d)(?:[-:.]?(?P<second>\d\d)\d*)?)?)?)?)?"
+    r"(?:[.,]\d+)?[.年月日년월일]?(?:\s*(?:[Zz]|UTC|[A-Z]{2,3}T|[-+][\d:]+|\[.*\]))*\s*$"
 )
 
 
@@ -28,11 +28,11 @@ def highest_first(values: Column) -> np.ndarray:
 
 
 def newest_first(dates: Column) -> np.ndarray:
-    """By the time as it is written, whatever its zone. A date with no digit is missing, and the oldest."""
+    """By the time as it is written, whatever its zone. A date with no digit but 0 is missing, and the oldest."""
     dates = dates.cast(pa.string())
     parts = pc.extract_regex(dates, _DATE)
     unread = dates.filter(parts.is_null())
-    if len(unclear := unread.filter(pc.match_substring_regex(unread, r"\d"))):
+    if len(unclear := unread.filter(pc.match_substring_regex(unread, "[1-9]"))):
         raise UsageError(
             f"The newest copy is to survive, but the date {unclear[0].as_py()[:40]!r} is not in the order 2024-11-30. "
             "Write the dates so, or choose another `keep`."

@@ -26,7 +26,7 @@ _IN_METADATA = {
 }
 _DUMP_IN_WARCINFO = r"(?i)isPartOf:[ \t]*(?P<dump>\S+)"
 _EPOCH = r"^-?[1-9]\d{8,18}(\.\d+)?$"
-_COMPACT_DATE = r"^(19|20)\d\d(0[1-9]|1[0-2])([0-2]\d|3[01])(\d\d|\d{4}|\d{6}|\d{9})(\.\d+)?$"
+_COMPACT_DATE = r"^(19|20)\d\d(0[1-9]|1[0-2])([0-2]\d|3[01])(\d\d|\d{4}|\d{9})(\.\d+)?$|^\d{14}\b"
 _NUMBER = re.compile(r"\s*[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?\s*", re.IGNORECASE)
 
 
