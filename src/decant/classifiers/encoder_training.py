@@ -38,8 +38,6 @@ class Readout:
 class DenseFeatures:
     """Centred, and scaled to rows of about unit length."""
 
-    iterations = 200
-
     def __init__(self, vectors: np.ndarray) -> None:
         self.centre = vectors.mean(axis=0, dtype=np.float64).astype(np.float32)
         self._rows = vectors - self.centre

@@ -47,8 +47,6 @@ class WordVectors:
 class NgramFeatures:
     """For each text, a sparse row of unit length, and then its mean word vector."""
 
-    iterations = 40  # a large set needs more to converge, but its held-out error has stopped falling by then
-
     def __init__(self, texts: Column) -> None:
         self._buckets = _MANY_BUCKETS if len(texts) > _MANY_EXAMPLES else _FEW_BUCKETS
         parts = [(bags.ngrams.buckets.copy(), np.diff(bags.ngrams.ends)) for bags in bags_of(texts, self._buckets)]

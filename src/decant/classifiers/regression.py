@@ -13,14 +13,15 @@ from decant.classifiers.calibration import FOLDS, assign_folds, best_cut, grade_
 from decant.classifiers.scorer import int_scores
 
 PENALTIES = (30, 10, 3, 1, 0.3)  # for rows of about unit length
+_ITERATIONS = 200
 _TOLERANCE = 3e-3
+_CHECK_EVERY, _CHECKS_AHEAD = 10, 5
+_LEAST_GAIN = 2e-3  # of the held-out error
 _ENOUGH_HELD_OUT = 10_000
 
 
 class Features(Protocol):
     """A matrix with a row for each example."""
-
-    iterations: int  # the most that a fit may take
 
     def correlate(self, values: np.ndarray) -> np.ndarray:
         """Its transpose times a vector."""
@@ -65,7 +66,9 @@ def _checkpoints(features: Features, labels: np.ndarray, used: np.ndarray) -> np
     """Each example's part in the weights, by penalty, example and column of `used`.
 
     It solves for the least penalty. The others' residuals are multiples of that one's. Single iterates swing widely,
-    so the answer is their mean, weighted by 1 / squared residual, whose own residual only ever falls.
+    so the answer is their mean, weighted by 1 / squared residual, whose own residual only ever falls. More examples
+    need more iterations, so a large set stops once no penalty, at its present pace, would soon lower the first
+    column's best held-out error.
     """
 
     def centred(columns: np.ndarray) -> np.ndarray:
@@ -79,7 +82,8 @@ def _checkpoints(features: Features, labels: np.ndarray, used: np.ndarray) -> np
     good_enough = _TOLERANCE**2 * size
     multiples = ratios = np.ones((len(PENALTIES), 1, len(size)))
     means, mean_sizes, momentum = np.zeros_like(duals), multiples * size, np.zeros_like(size)
-    for _ in range(features.iterations):
+    can_check, errors = (~used[:, 0]).sum() * FOLDS >= _ENOUGH_HELD_OUT, np.full(len(PENALTIES), np.inf)
+    for iteration in range(1, _ITERATIONS + 1):
         if not (going := mean_sizes[-1, 0] > good_enough).any():
             break
         moved = centred(features.gram(directions[-1])) + least * directions[-1]
@@ -94,6 +98,11 @@ def _checkpoints(features: Features, labels: np.ndarray, used: np.ndarray) -> np
         sizes = mean_sizes + multiples**2 * size
         share = _quotient(mean_sizes, sizes, sizes > 0)
         means, mean_sizes = means + share * (duals - means), mean_sizes * (1 - share)
+        if can_check and iteration % _CHECK_EVERY == 0:
+            misses = labels[:, None] - features.gram(means[:, :, 0].T)
+            errors, before = np.square(misses - _mean(misses, used[:, :1]))[~used[:, 0]].mean(axis=0), errors
+            if (errors - _CHECKS_AHEAD * abs(before - errors)).min() > (1 - _LEAST_GAIN) * errors.min():
+                break
     return means
 
 

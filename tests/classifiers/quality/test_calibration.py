@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from decant.classifiers.calibration import assign_folds, best_cut, grade_line
 from decant.classifiers.evaluation import Evaluation
-from decant.classifiers.regression import PENALTIES, _checkpoints
+from decant.classifiers.regression import PENALTIES, _checkpoints, fit_head
 from decant.classifiers.scorer import int_scores
 
 
@@ -60,7 +60,7 @@ def test_checkpoints_are_ridge_solutions_on_the_rows_in_use(width):
     rows, labels = chance.normal(1, width**-0.5, (80, width)), chance.normal(2, 1, 80)
     labels[:10] = 2  # so that the last column has nothing to learn
     in_use = np.column_stack([np.arange(80) % 4 > 0, np.ones(80, bool), np.arange(80) < 10])
-    checkpoints = _checkpoints(SimpleNamespace(gram=(rows @ rows.T).__matmul__, iterations=200), labels, in_use)
+    checkpoints = _checkpoints(SimpleNamespace(gram=(rows @ rows.T).__matmul__), labels, in_use)
     for penalty, duals in zip(PENALTIES, checkpoints, strict=True):
         for used, dual in zip(in_use.T, duals.T, strict=True):
             centred = rows[used] - rows[used].mean(axis=0)
@@ -68,13 +68,33 @@ def test_checkpoints_are_ridge_solutions_on_the_rows_in_use(width):
             assert rows.T @ dual == pytest.approx(exact, abs=5e-3)
 
 
-def test_a_fit_that_is_cut_short_is_no_worse_for_each_further_iteration():
+def test_a_fit_that_is_cut_short_is_no_worse_for_each_further_iteration(monkeypatch):
     chance = np.random.default_rng(0)
     rows, labels = chance.normal(size=(200, 60)) * 30 / np.arange(1, 61), chance.normal(size=200)
     rows, labels, errors = rows - rows.mean(axis=0), labels - labels.mean(), []
     gram = rows @ rows.T
     for iterations in range(1, 30):
-        features = SimpleNamespace(gram=gram.__matmul__, iterations=iterations)
-        dual = _checkpoints(features, labels, np.ones((200, 1), bool))[-1, :, 0]
+        monkeypatch.setattr("decant.classifiers.regression._ITERATIONS", iterations)
+        dual = _checkpoints(SimpleNamespace(gram=gram.__matmul__), labels, np.ones((200, 1), bool))[-1, :, 0]
         errors.append(np.linalg.norm(gram @ dual + PENALTIES[-1] * dual - labels))
     assert np.diff(errors).max() < 1e-3 * errors[0] and errors[-1] < 0.9 * errors[0]
+
+
+@pytest.mark.parametrize(("scale", "signal"), [(1, 0), (5, 30)])
+def test_a_large_fit_stops_early_only_where_that_costs_nothing(scale, signal, monkeypatch):
+    chance, passes = np.random.default_rng(0), []
+    plain = chance.normal(size=(12_000, 150))
+    rows, labels = plain * scale / np.arange(1, 151), 2.5 + signal * plain.mean(axis=1) + chance.normal(size=len(plain))
+
+    def gram(columns):
+        passes[-1] += 1
+        return rows @ (rows.T @ columns)
+
+    def error():
+        passes.append(0)
+        return fit_head(SimpleNamespace(correlate=rows.T.__matmul__, gram=gram), labels, np.arange(len(rows)), 3).error
+
+    checked = error()
+    monkeypatch.setattr("decant.classifiers.regression._CHECK_EVERY", 1000)
+    assert checked < 1.002 * error()
+    assert signal or passes[0] < passes[1]
