@@ -11,12 +11,11 @@ from decant.ablation.folder import AblationFolder
 from decant.ablation.items import FEWEST_ITEMS, capped, digest_of, load_items
 from decant.ablation.presets import FEWEST_STEPS, Preset, find_preset
 from decant.ablation.verdict import MEASURES, Verdict
-from decant.analysis.corpus import local_output
 from decant.engine.lock import locked
 from decant.engine.progress import Progress
 from decant.engine.run import disk_may_fill, refuse_overlap
 from decant.errors import UsageError, missing_extra, unknown_name
-from decant.formats.storage import Inputs
+from decant.formats.storage import Inputs, local_output
 from decant.formats.tokenizer import GPT2
 from decant.recipes.loader import Names, RecipeSource
 from decant.tokenizing.amounts import token_count

@@ -15,7 +15,6 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from decant.analysis.annotation_sample import LONGEST_TEXT, Strata, draw_sample, strata_by
-from decant.analysis.corpus import local_output
 from decant.classifiers.annotation import Juror, Tally, open_requests, send, verdicts
 from decant.classifiers.annotation_client import DEFAULT_KEY_VARIABLE, Annotator, key_from
 from decant.classifiers.annotation_journal import FORMAT_VERSION, Journal, open_journal
@@ -25,7 +24,7 @@ from decant.engine.progress import Progress
 from decant.engine.run import refuse_overlap
 from decant.errors import UsageError
 from decant.formats.atomic import committed
-from decant.formats.storage import Inputs, expanded, file_hash, listed, refuse_file_as_folder
+from decant.formats.storage import Inputs, expanded, file_hash, listed, local_output, refuse_file_as_folder
 from decant.recipes.loader import as_list, load_recipe
 from decant.recipes.where import with_input
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from decant.analysis.corpus import local_output, work_folder
+from decant.analysis.corpus import work_folder
 from decant.analysis.discover_sample import Drawn, Sampling
 from decant.analysis.findings import SIGNATURE, refuse_to_replace
 from decant.engine.corpus import Corpus
@@ -20,7 +20,7 @@ from decant.engine.run import refuse_overlap
 from decant.errors import UsageError
 from decant.formats.atomic import write_text
 from decant.formats.language_settings import ALL_LIMITS, NGRAM_LIMITS, SINGLE_LIMITS, USUAL_MIN_SCORE, LimitOf
-from decant.formats.storage import Inputs
+from decant.formats.storage import Inputs, local_output
 from decant.recipes import yaml_text
 from decant.recipes.loader import with_input_options
 from decant.recipes.options import rule_tables

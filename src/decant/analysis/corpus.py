@@ -1,12 +1,10 @@
-"""What the analyses of a corpus share: the choice of metrics, and where they write."""
+"""What the analyses of a corpus share: the choice of metrics, and where they work."""
 
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from decant.errors import UsageError
-from decant.formats.storage import location, protocol
 from decant.recipes.loader import Names, split_names
 from decant.text.metrics import METRICS, find_metric
 from decant.text.profile_metrics import PROFILE_METRICS
@@ -18,12 +16,6 @@ def metric_names(wanted: Names) -> list[str]:
     for name in names:
         find_metric(name)
     return names or [*METRICS, *PROFILE_METRICS]
-
-
-def local_output(out: str | Path) -> Path:
-    if not str(out) or protocol(out) not in (None, "file"):
-        raise UsageError(f"The output must be a path on this machine, unlike '{out}'.")
-    return location(out)
 
 
 @contextmanager

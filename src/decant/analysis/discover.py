@@ -8,7 +8,7 @@ from typing import Any
 import pyarrow as pa
 
 from decant.analysis.contrast import Demands, Proposal, Ranked, contrast
-from decant.analysis.corpus import local_output, metric_names, work_folder
+from decant.analysis.corpus import metric_names, work_folder
 from decant.analysis.discover_sample import Sampling
 from decant.analysis.findings import SIGNATURE, refuse_to_replace, write_table
 from decant.analysis.pages import discovery_page
@@ -18,7 +18,7 @@ from decant.engine.progress import Progress
 from decant.engine.run import refuse_overlap
 from decant.errors import UsageError
 from decant.formats.atomic import write_text
-from decant.formats.storage import Inputs
+from decant.formats.storage import Inputs, local_output
 from decant.recipes import yaml_text
 from decant.recipes.loader import as_list, with_input_options
 from decant.recipes.recipe import Recipe

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from decant.analysis.corpus import local_output, metric_names, work_folder
+from decant.analysis.corpus import metric_names, work_folder
 from decant.analysis.findings import is_ours, refuse_to_replace, write_table
 from decant.analysis.pages import plot_file, stats_page, stats_plots
 from decant.analysis.stats_counting import OTHERS, UNKNOWN, Counting, Totals, add_up, group_names
@@ -25,7 +25,7 @@ from decant.formats.columns import INTERNAL, without
 from decant.formats.files import printable, whole
 from decant.formats.lists import read_list
 from decant.formats.reading import ReadReport, read
-from decant.formats.storage import Inputs
+from decant.formats.storage import Inputs, local_output
 from decant.recipes.loader import with_input_options
 from decant.text.histograms import HIGHS, LOWS, Histogram
 

@@ -1,7 +1,7 @@
 """Labelled texts to train or evaluate on, from any input that Decant reads."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path
 from typing import Self
@@ -67,7 +67,7 @@ class Examples:
 class ExampleReader:
     """Of more than `limit` rows it keeps a seeded sample, and never holds more than twice as many."""
 
-    text_column: str | None = None
+    options: ReadOptions = field(default_factory=ReadOptions)
     label_column: str | None = None
     limit: int = MAX_EXAMPLES
     seed: int = 0
@@ -127,7 +127,7 @@ class ExampleReader:
         """With the path of the file in which each starts."""
         pieces, report = [whole(file) for file in find_inputs(inputs)], ReadReport()
         try:
-            for batch in read_together(pieces, ReadOptions(text_column=self.text_column), report):
+            for batch in read_together(pieces, self.options, report):
                 if report.damage:
                     break
                 yield _extracted(batch), pieces[batch[PIECE][0].as_py()].file.path

@@ -18,7 +18,8 @@ from decant.classifiers.saved import FORMAT_VERSIONS, Kind, Manifest, new_classi
 from decant.classifiers.scorer import TOP_GRADE, Advance, Pooling, Scorer, in_chunks, int_scores
 from decant.classifiers.sources import fetch_classifier, require_neural
 from decant.errors import UsageError, unknown_name
-from decant.formats.storage import listed, location, protocol
+from decant.formats.reading import ReadOptions
+from decant.formats.storage import listed, local_output
 
 Paths = str | Path | Inputs
 _Set = tuple[Inputs, int | None]  # and the label of all its texts, if they bring none
@@ -46,6 +47,7 @@ def train_classifier(
     threshold: int = 3,
     text_column: str | None = None,
     label_column: str | None = None,
+    escapes: bool | None = None,
     max_examples: int = MAX_EXAMPLES,
     seed: int = 0,
     overwrite: bool = False,
@@ -53,12 +55,15 @@ def train_classifier(
 ) -> Trained:
     """The arguments are those of `decant classifier train`."""
     _check_choices(kind, base, pooling, threshold)
-    if not str(out) or protocol(out) not in (None, "file"):
-        raise UsageError(f"The output must be a path on this machine, unlike '{out}'.")
     if kind == "encoder":
         require_neural()
-    reader = ExampleReader(text_column=text_column, label_column=label_column, limit=max_examples, seed=seed)
-    folder, base = location(out), str(base or DEFAULT_BASE)
+    reader = ExampleReader(
+        options=ReadOptions(text_column=text_column, escapes=escapes),
+        label_column=label_column,
+        limit=max_examples,
+        seed=seed,
+    )
+    folder, base = local_output(out), str(base or DEFAULT_BASE)
     with new_classifier(folder, overwrite) as partial:
         sets, teachers = _sets(labels, positive, negative, teacher), _teachers(teacher)
         examples = _read(reader, sets)
@@ -104,6 +109,7 @@ def evaluate_classifier(
     label: str | None = None,
     text_column: str | None = None,
     label_column: str | None = None,
+    escapes: bool | None = None,
     max_examples: int = MAX_EXAMPLES,
     advance: Advance | None = None,
 ) -> Evaluation:
@@ -112,7 +118,12 @@ def evaluate_classifier(
         raise UsageError("The model comes first: decant classifier evaluate MODEL LABELS")
     scorer = open_scorer(fetch_classifier(str(model), "MODEL"), label)
     sets, teachers = _sets(labels, positive, negative, teacher), _teachers(teacher)
-    reader = ExampleReader(text_column=text_column, label_column=label_column, limit=max_examples, keeps_text=False)
+    reader = ExampleReader(
+        options=ReadOptions(text_column=text_column, escapes=escapes),
+        label_column=label_column,
+        limit=max_examples,
+        keeps_text=False,
+    )
     examples = _read(reader, sets)
     grades = reader.grades([inputs for inputs, _ in sets], examples.keys, [scorer, *teachers], advance)
     return Evaluation.of(grades[1] if teachers else examples.labels, grades[0], examples.notes)

@@ -29,7 +29,9 @@ Positive = Annotated[list[str] | None, typer.Option(metavar="INPUT", help="Texts
 Negative = Annotated[list[str] | None, typer.Option(metavar="INPUT", help="Ordinary texts. May be repeated.")]
 Teacher = Annotated[str | None, typer.Option(metavar="MODEL", help="Take this classifier's scores as the labels.")]
 TextColumn = Annotated[str | None, typer.Option(metavar="NAME", help="The column with the text.")]
-TextSetting = Annotated[list[str] | None, typer.Option("--set", metavar="input.text_column=NAME", help="The same.")]
+Settings = Annotated[
+    list[str] | None, typer.Option("--set", metavar="input.OPTION=VALUE", help="input.escapes or input.text_column.")
+]
 LabelColumn = Annotated[str | None, typer.Option(metavar="NAME", help="The column with the label.")]
 MaxExamples = Annotated[
     int,
@@ -61,7 +63,7 @@ def train(
     ] = "auto",
     threshold: Annotated[int, typer.Option(min=1, max=5, help="The int_score, 1 to 5, to calibrate for.")] = 3,
     text_column: TextColumn = None,
-    settings: TextSetting = None,
+    settings: Settings = None,
     label_column: LabelColumn = None,
     max_examples: MaxExamples = 500_000,
     seed: Annotated[int, typer.Option(min=0, help="Chooses the sample and the folds.")] = 0,
@@ -80,7 +82,7 @@ def train(
         base=base,
         pooling=cast(Any, pooling.lower()),
         threshold=threshold,
-        text_column=_text_column(settings) or text_column,
+        **_reading(settings, text_column),
         label_column=label_column,
         max_examples=max_examples,
         seed=seed,
@@ -100,7 +102,7 @@ def evaluate(
     teacher: Teacher = None,
     label: Annotated[str | None, typer.Option(metavar="NAME", help="The model's positive label, if in doubt.")] = None,
     text_column: TextColumn = None,
-    settings: TextSetting = None,
+    settings: Settings = None,
     label_column: LabelColumn = None,
     max_examples: MaxExamples = 500_000,
     as_json: AsJson = False,
@@ -115,7 +117,7 @@ def evaluate(
         negative=negative or (),
         teacher=teacher,
         label=label,
-        text_column=_text_column(settings) or text_column,
+        **_reading(settings, text_column),
         label_column=label_column,
         max_examples=max_examples,
         advance=_Reporter(),
@@ -126,11 +128,14 @@ def evaluate(
         _print_evaluation(evaluation, "examples")
 
 
-def _text_column(settings: list[str] | None) -> str | None:
-    given = parse_settings(settings)
-    for name in given.keys() - {"input.text_column"}:
-        raise unknown_name("setting", name, ["input.text_column"])
-    return given.get("input.text_column")
+def _reading(settings: list[str] | None, text_column: str | None) -> dict[str, Any]:
+    from decant.recipes.loader import load_recipe
+
+    given, known = parse_settings(settings), ["input.escapes", "input.text_column"]
+    for name in given.keys() - known:
+        raise unknown_name("setting", name, known)
+    options = load_recipe({"steps": ["extract"]}, settings=given).input
+    return {"text_column": options.text_column or text_column, "escapes": options.escapes}
 
 
 class _Reporter:

@@ -12,7 +12,7 @@ from typing import Any
 from decant.errors import DecantError, UsageError
 from decant.formats.atomic import committed, sole_writer
 from decant.formats.files import END, InputFile
-from decant.formats.storage import refuse_file_as_folder
+from decant.formats.storage import location, refuse_file_as_folder
 
 Copies = dict[str, dict[str, Any]]
 
@@ -23,7 +23,7 @@ def download(files: Sequence[InputFile], to: Path, workers: int, on_done: Callab
     """Copy each file to `to / file.name`, going on from an earlier attempt. `on_done` runs in the calling thread."""
     refuse_file_as_folder(to)
     try:
-        to = to.resolve()
+        to = location(to)
         with sole_writer(to / ".fetched.lock", f"Another `decant fetch` is writing to {to}."):
             copies = _claim(files, to)
             _save(to, copies, complete=False)
@@ -51,9 +51,9 @@ def _claim(files: Sequence[InputFile], to: Path) -> Copies:
     now = int(time.time()) // 2 * 2 * 10**9  # which the coarsest file system can hold
     for file in files:
         target, earlier = to / file.name, copies.get(file.name, {})
-        if not all(to in path.resolve().parents for path in (target, _partial(target))):
+        if not all(to in location(path).parents for path in (target, _partial(target))):
             raise UsageError(f"The copy of {file.path} would lie outside {to}.")
-        if not file.remote and to in Path(file.path).resolve().parents:
+        if not file.remote and to in location(file.path).parents:
             raise UsageError(f"The input {file.path} lies within {to}. Choose a --to outside the input.")
         copy = file.public() | ({"origin": file.origin} if file.origin else {})
         stamp = earlier.pop("stamp", None)

@@ -34,7 +34,8 @@ def location(given: str | Path) -> Path:
     """An absolute `Path`; for an address, a `UPath`, which has the same methods."""
     scheme = protocol(given)
     if scheme in (None, "file"):
-        return expanded(_ADDRESS.sub("", str(given), 1) if scheme else given).resolve()
+        # Before Python 3.13, `Path.resolve` raises RuntimeError for a loop of links.
+        return Path(os.path.realpath(expanded(_ADDRESS.sub("", str(given), 1) if scheme else given)))
     from upath import UPath
 
     try:
@@ -46,6 +47,12 @@ def location(given: str | Path) -> Path:
     except ValueError:
         raise UsageError(f"No storage is known for addresses that start with {scheme}://.") from None
     return cast(Path, path)
+
+
+def local_output(out: str | Path) -> Path:
+    if not str(out) or protocol(out) not in (None, "file"):
+        raise UsageError(f"The output must be a path on this machine, unlike '{out}'.")
+    return location(out)
 
 
 def refuse_file_as_folder(folder: Path) -> None:

@@ -58,6 +58,19 @@ def test_positive_and_negative_sets(kind, jsonl, tmp_path, decant_command):
     assert (figures["thresholds"][2]["f1"], sum(figures["confusion"][5])) == (1, 12)
 
 
+def test_settings_say_how_a_sheet_is_read(ngram_model, tmp_path, decant_command):
+    (sheet := tmp_path / "labels.tsv").write_text("words\tlabel\na\\nb\t4\nc\t1\n")
+    settings = ["--set", "input.text_column=words", "--set", "input.escapes=true"]
+    figures = json.loads(decant_command("classifier", "evaluate", ngram_model, sheet, *settings, "--json").stdout)
+    assert list(map(sum, figures["confusion"])) == [0, 1, 0, 0, 1, 0]
+
+
+def test_a_loop_of_links_is_no_output_folder(labels_file, tmp_path):
+    (tmp_path / "loop").symlink_to("loop")
+    with pytest.raises(OSError, match="loop"):
+        decant.train_classifier(labels_file, out=tmp_path / "loop")
+
+
 def test_evaluate_prints_the_matrix_and_each_threshold(ngram_model, unseen_file, decant_command):
     lines = [
         line.split() for line in decant_command("classifier", "evaluate", ngram_model, unseen_file).stdout.split("\n")
