@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from decant.errors import DecantError
 from decant.formats.compiled import Arrays, compiled_arrays
@@ -34,7 +35,7 @@ class LangId:
         """Each text's likeliest label, as an index into `labels`, and its probability."""
         from decant.classifiers.langid_kernels import Automaton, Tally, weigh_ngrams
 
-        data, offsets = buffers(pa.array(map(_normalised, texts.to_pylist()), pa.large_string(), size=len(texts)))
+        data, offsets = buffers(_all_normalised(texts))
         moves, states, weights = (self._arrays[name] for name in ("moves", "states", "weights"))
         sums = np.zeros((len(texts), weights.shape[1]), np.float32)
         tally = Tally(*(np.zeros(size, np.uint32) for size in (len(weights), len(weights) + 1, _WALKERS)))
@@ -66,8 +67,15 @@ def model_file() -> Path:
     return Path(spec.origin).parent / "data" / "model.npz.xz"
 
 
-def _normalised(text: str | None) -> str:
-    text = text.lower() if text and text.isupper() else text or ""
+def _all_normalised(texts: Column) -> Column:
+    texts = texts.cast(pa.large_string()).fill_null("")
+    may_change = np.asarray(pc.or_(pc.invert(pc.string_is_ascii(texts)), pc.ascii_is_upper(texts)))
+    changed = pa.array(map(_normalised, texts.filter(may_change).to_pylist()), texts.type)
+    return pc.replace_with_mask(texts, pa.array(may_change), changed)
+
+
+def _normalised(text: str) -> str:
+    text = text.lower() if text.isupper() else text
     if unicodedata.is_normalized("NFC", text):
         return text
     return "".join(unicodedata.normalize("NFC", stretch) for stretch in _STRETCH.findall(text))

@@ -27,7 +27,8 @@ _MACROS = r"""
 CREATE MACRO as_list(given) AS if(typeof(given) = 'VARCHAR', [given::VARCHAR], TRY_CAST(given AS VARCHAR[]));
 CREATE MACRO under(name, sites) AS
     list_bool_or([ends_with('.' || name, '.' || ltrim(lower(site), '.')) FOR site IN as_list(sites)]);
-CREATE MACRO mentions(haystack, words) AS regexp_matches(haystack, '(?i)(^|[^\pL\pM\pN])('
+-- regexp_matches would compile the large Unicode classes three times for each batch.
+CREATE MACRO mentions(haystack, words) AS '' <> regexp_extract(haystack, '(?i)(^|[^\pL\pM\pN])('
     -- An empty alternative would match between any two signs, and the last one matches nothing.
     || array_to_string([regexp_escape(word) FOR word IN as_list(words) IF word <> ''] || ['[^\s\S]'], '|')
     || ')($|[^\pL\pM\pN])')
@@ -44,7 +45,7 @@ class Condition:
     def __init__(self, text: str) -> None:
         if not 0 < len(text.strip()) <= MAX_CHARACTERS:
             raise UsageError(f"A condition has 1 to {MAX_CHARACTERS:,} characters, as in \"domain = 'example.org'\".")
-        self.text = text
+        self.text, self._is_tried = text, False
         with self._database() as database:
             self._expression = duckdb.SQLExpression(text)
             [(tree,)] = database.execute("SELECT json_serialize_sql(?::VARCHAR)", [f"SELECT {text}"]).fetchall()
@@ -63,7 +64,9 @@ class Condition:
         """For each row, whether the condition is true. A null is not."""
         with self._database() as database:
             rows = database.from_arrow(table)
-            rows.filter(self._expression)  # refuses an aggregate, which a projection would take
+            if not self._is_tried:
+                rows.filter(self._expression)  # refuses an aggregate, which a projection would take
+                self._is_tried = True
             answer = rows.select(self._expression).to_arrow_table().column(0)
         if answer.type not in (pa.bool_(), pa.null()):
             raise self.refusal(f"It gives {answer.type}, not true or false. Compare it with something.")

@@ -210,8 +210,7 @@ def _from_anywhere(table: pa.Table, name: str) -> pa.ChunkedArray:
 
 def _without_epochs(dates: pa.ChunkedArray) -> pa.ChunkedArray:
     """pandas writes a date to JSON as milliseconds since 1970, and others write seconds. Such digits do not sort."""
-    is_epoch = pc.match_substring_regex(dates, _EPOCH)
-    if not pc.any(is_epoch).as_py():
+    if dates.null_count == len(dates) or not pc.any(is_epoch := pc.match_substring_regex(dates, _EPOCH)).as_py():
         return dates
     is_epoch = pc.and_not(is_epoch, pc.match_substring_regex(dates, _COMPACT_DATE))
     counts = np.asarray(pc.if_else(is_epoch, dates, "0").fill_null("0").cast(pa.float64()))

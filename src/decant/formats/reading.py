@@ -23,7 +23,7 @@ from decant.formats.schemas import conform, unify
 __all__ = ["BATCH_ROWS", "ReadOptions", "ReadReport", "as_documents", "check", "read", "read_together"]
 
 _BATCH_BYTES = 4 << 20
-BATCH_ROWS = 16384
+BATCH_ROWS = 32768
 _PARTITION = re.compile(r"(?<![^/])([^\W_]\w*)=([^/]*)/")
 _DUMP_IN_PATH = re.compile(r"CC-MAIN-\d{4}-\d\d(?!\d)")
 
